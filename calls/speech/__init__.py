@@ -1,0 +1,1 @@
+"""Sound to words and back. Knows nothing of Django or of rooms."""

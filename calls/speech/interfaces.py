@@ -1,0 +1,33 @@
+"""What a recogniser and a voice must do, whether they run here or elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from threading import Event
+from typing import Protocol
+
+from calls.speech.audio import Samples
+from calls.speech.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Recognition:
+    text: str
+    # How sure the recogniser is, from 0 to 1, that the sound ends where a sentence does.
+    sentence_end: float
+
+
+class Recogniser(Protocol):
+    def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
+        """Blocks. `speech` is at the model rate and known to hold a voice; once `abandoned` is set, any result will do."""
+
+
+@dataclass(frozen=True)
+class Speech:
+    rate_hz: int
+    word_ends_s: Sequence[float]  # one for each word asked for
+    pieces: Iterator[Samples]  # each step blocks and computes only its own piece
+
+
+class Voice(Protocol):
+    def speak(self, words: Sequence[str]) -> Speech:
+        """Blocks. `words` are one clause, fit for listening, with their punctuation."""

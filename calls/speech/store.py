@@ -1,0 +1,69 @@
+"""Where model files live. Each is downloaded and prepared once; after that nothing needs the network."""
+
+import hashlib
+import multiprocessing
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnxruntime
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+
+
+class ModelUnavailable(Exception):
+    """A model cannot be had. The message says which one, and what to do."""
+
+
+@dataclass(frozen=True)
+class ModelStore:
+    folder: Path = Path(constants.HF_HUB_CACHE)
+    may_download: bool = True
+
+    def file(self, repo: str, name: str) -> Path:
+        if isinstance(cached := try_to_load_from_cache(repo, name, cache_dir=self.folder), str):
+            return Path(cached)
+        if not self.may_download:
+            raise ModelUnavailable(f"{name} from {repo} is not downloaded yet. `voicehook serve` fetches it.")
+        try:
+            return Path(hf_hub_download(repo, name, cache_dir=self.folder))
+        except Exception as error:
+            raise ModelUnavailable(
+                f"Could not download {name} from {constants.ENDPOINT}/{repo} ({type(error).__name__}). "
+                f"Check the network and the free space in {self.folder}, then try again; finished files are kept."
+            ) from error
+
+    def prepared(self, source: Path, recipe: Callable[[Path, Path], None]) -> Path:
+        """The folder that `recipe(source, folder)` fills. Rename a recipe when its output changes."""
+        key = hashlib.sha256(f"{source.resolve().name} {source.stat().st_size}".encode()).hexdigest()[:16]
+        folder = self.folder / "voicehook" / f"{recipe.__name__}-{key}"
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            # In a child process, because rewriting a graph leaves hundreds of megabytes with the allocator.
+            with (
+                tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
+                ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child,
+            ):
+                (draft := Path(scratch, "draft")).mkdir()
+                try:
+                    child.submit(recipe, source, draft).result()
+                except Exception as error:
+                    raise ModelUnavailable(
+                        f"Could not prepare {source} ({type(error).__name__}). If the disk has room, "
+                        f"the file is damaged: delete {source.resolve()} and try again."
+                    ) from error
+                if not folder.exists():  # another process may have got there first
+                    draft.rename(folder)
+        return folder
+
+
+def load_graph(path: Path) -> onnxruntime.InferenceSession:
+    """One thread for each run: the pool's workers are the only parallelism."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise ModelUnavailable(f"{path} is damaged. Delete it and its folder, then try again.") from error
