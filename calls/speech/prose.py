@@ -137,6 +137,8 @@ class _Reader:
             match token.type:
                 case "text":
                     self._keep(token.content)
+                case "text_special" if token.content == token.markup:  # a backslash that escapes nothing
+                    self._keep(token.content)
                 case "text_special":  # an escape or an entity
                     self._pass(token.markup)
                     block.add(token.content, self._cursor)

@@ -141,7 +141,7 @@ def _clause_size(words: list[Word], wording: Wording, is_first: bool) -> int:
         return len(words)
 
     reach = LONGEST_FIRST_CLAUSE + FIRST_CLAUSE_OVERRUN if is_first else LONGEST_CLAUSE
-    at_marks, at_conjunctions, anywhere = [], [], [1]
+    at_marks, at_conjunctions, at_prepositions, anywhere = [], [], [], [1]
     length = 0
     for size in range(1, len(words)):
         length += lengths[size - 1]
@@ -153,6 +153,9 @@ def _clause_size(words: list[Word], wording: Wording, is_first: bool) -> int:
             at_marks.append(size)
         elif length >= SHORTEST_CLAUSE and words[size].spoken in wording.lists["conjunctions"]:
             at_conjunctions.append(size)
+        elif length > SHORTEST_CLAUSE and anywhere[-1] == size and words[size].spoken in wording.lists["prepositions"]:
+            at_prepositions.append(size)
+    forced = (at_prepositions or anywhere)[-1]
     if is_first:
-        return min(at_marks + at_conjunctions, default=len(words) if total <= reach else anywhere[-1])
-    return (at_marks or at_conjunctions or anywhere)[-1]
+        return min(at_marks + at_conjunctions, default=len(words) if total <= reach else forced)
+    return (at_marks or at_conjunctions or [forced])[-1]

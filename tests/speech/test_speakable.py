@@ -96,6 +96,7 @@ def test_line_ends_do_not_change_the_words(line_end):
         "> 1.¦ 1¦ a¦\n>    a¦",
         "&amp;¦ amp¦ \\*a\\*¦ <a href='a'>a¦</a> a¦",
         "|a¦|a¦|\n|-|-|\n|`a\\|a`¦|a¦|",
+        "a\\¦你¦",
         "```\ngo\n```¦\ngo¦",
         "🎉 in¦ 250 ms¦ <https://a.io/a>¦ a¦",
     ],
@@ -159,6 +160,11 @@ def test_only_the_first_long_sentence_is_cut_at_its_first_boundary(joint):
     first, rest, second = clauses(f"{text} {text}", "en")
     assert [len(clause.words) for clause in (first, rest, second)] == [5, 13, 18]
     assert first.pause_ms == 0 < rest.pause_ms
+
+
+def test_a_sentence_with_no_boundary_is_cut_before_a_preposition():
+    text = "The new server has been answering every request on the second port of the old staging machine all day."
+    assert said(text)[0] == "The new server has been answering every request"
 
 
 def test_resumed_speech_starts_with_a_short_clause_too():
