@@ -1,17 +1,118 @@
-"""Takes our own voice out of a person's microphone. So far this is only the interface: nothing is removed."""
+"""Takes our own voice out of a person's microphone, when their browser has failed to.
 
-from calls.speech.audio import Samples
+The microphone's samples are the clock. Until its sound is seen to resemble what was played, it passes untouched.
+Windows that do resemble it are silenced, and a few in a row start an EchoPath. From then on the echo is
+subtracted, and what remains passes only if there is more of it than the echo explains.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from calls.speech.audio import MODEL_RATE_HZ, Samples, silence
+from calls.speech.echo_path import AUDIBLE, EchoPath, energy
+from calls.speech.echo_search import DELAYS, HEARD, PLAYED, likeness
+from calls.speech.vad import WINDOW, WINDOW_MS
+
+LONGEST_QUEUE = 5 * MODEL_RATE_HZ  # beyond this the microphone has stopped, and the oldest sound is forgotten
+JITTER = MODEL_RATE_HZ // 10  # how far the player's starts and stops may be from where we place them
+LONGEST_ECHO_MS = 1280
+UNSETTLED_MS = 1536  # after playback starts, the delay may turn out to have changed
+CONVINCING_MS = 1280  # of playback without an echo
+HANGOVER_MS = 128
+
+QUIETEST_ROOM = 1e-6  # the energy of a window
+NOISE_RISE = 1.02  # for each window
+ABOVE_NOISE = 2
+
+# The likeness that counts as an echo. Another voice can reach it for a window, but seldom twice at one delay.
+ALIKE, ALIKE_AT_ONCE = 0.3, 0.7
+SCEPTICISM = 1.6  # raises both, once playback has convincingly made no echo
+SIGHTINGS = 5
+SAME_DELAY = 200  # samples: a vowel matches itself a pitch period later
 
 
 class EchoCanceller:
     """One for each person. All sound is at MODEL_RATE_HZ."""
 
+    def __init__(self) -> None:
+        self._queued = silence(0)
+        self._flushed = False
+        self._played = silence(PLAYED + 2 * WINDOW)
+        self._heard = deque([silence(WINDOW)] * (HEARD // WINDOW), maxlen=HEARD // WINDOW)
+        self._remaining = self._heard.copy()  # the same windows, after subtraction
+        self._noise = np.inf
+        self._path: EchoPath | None = None
+        self._likeness: Samples | None = None  # of the window before, if it was searched
+        self._sightings = self._sighted_delay = 0
+        self._since_start_ms = self._echoless_ms = 0
+        self._since_end_ms = LONGEST_ECHO_MS
+        self._since_person_ms = HANGOVER_MS
+
     def queue(self, sound: Samples) -> None:
         """This was just sent to the loudspeaker, to play after what was sent before."""
+        if self._flushed or not len(self._queued):
+            self._queued, self._flushed, self._since_start_ms = silence(0), False, 0
+        self._queued = np.concatenate((self._queued, sound[-LONGEST_QUEUE:]))[-LONGEST_QUEUE:]
 
     def flush(self) -> None:
         """The player was told to drop what it has not played yet."""
+        self._queued, self._flushed = self._queued[:JITTER], True
 
     def clean(self, window: Samples) -> Samples:
-        """The microphone's next window."""
-        return window
+        """The microphone's next WINDOW samples, without our own voice."""
+        self._noise = min(self._noise * NOISE_RISE, max(energy(window), QUIETEST_ROOM))
+        self._heard.append(window)
+        self._remaining.append(window)
+        self._since_person_ms += WINDOW_MS
+        self._since_end_ms = 0 if len(self._queued) else self._since_end_ms + WINDOW_MS
+        if self._since_end_ms >= LONGEST_ECHO_MS:
+            return window
+        self._play_a_window()
+        if self._path and self._path.is_gone:
+            self._path, self._echoless_ms = None, 0
+        if self._path is None:
+            return silence(WINDOW) if self._resembles_playback(worth_a_look=True) else window
+
+        rest = self._path.remove(window, self._played)
+        self._remaining[-1] = rest.sound
+        unexplained = rest.other_energy > ABOVE_NOISE * self._noise
+        if self._resembles_playback(worth_a_look=unexplained or energy(rest.sound) > energy(window) / 2):
+            return rest.sound if self._since_person_ms <= HANGOVER_MS else silence(WINDOW)
+        if unexplained:
+            self._since_person_ms = 0
+        if self._since_person_ms <= HANGOVER_MS or rest.expected_energy < self._noise / 4:
+            return rest.sound
+        return silence(WINDOW)
+
+    def _play_a_window(self) -> None:
+        playing, self._queued = self._queued[:WINDOW], self._queued[WINDOW:]
+        self._played = np.concatenate((self._played[WINDOW:], playing, silence(WINDOW - len(playing))))
+        self._since_start_ms += WINDOW_MS
+        if energy(playing) > 500 * AUDIBLE:
+            self._echoless_ms += WINDOW_MS
+
+    def _resembles_playback(self, *, worth_a_look: bool) -> bool:
+        """Whether what remains is still an echo, which means that the path is unknown or has changed."""
+        before, self._likeness = self._likeness, None
+        if not worth_a_look or energy(self._remaining[-1]) < ABOVE_NOISE * self._noise:
+            return False
+        now = self._likeness = likeness(np.concatenate(self._remaining), self._played)
+        scores = np.maximum(now * (ALIKE / ALIKE_AT_ONCE), 0 if before is None else np.minimum(now, before))
+        if self._path and self._since_start_ms < UNSETTLED_MS:
+            scores = np.where(np.abs(DELAYS - self._path.delay) < JITTER, now, scores)
+        elif not self._path and self._echoless_ms > CONVINCING_MS:
+            scores /= SCEPTICISM
+        if scores.max() < ALIKE:
+            self._sightings = 0
+            return False
+        self._note_sighting()
+        return True
+
+    def _note_sighting(self) -> None:
+        heard = np.concatenate(self._heard)
+        delay = int(DELAYS[likeness(heard, self._played).argmax()])
+        self._sightings = self._sightings + 1 if abs(delay - self._sighted_delay) < SAME_DELAY else 1
+        self._sighted_delay = delay
+        if self._sightings == SIGHTINGS:
+            self._path, self._sightings = EchoPath(delay, heard, self._played), 0
