@@ -16,9 +16,12 @@ class Recognition:
     sentence_end: float
 
 
+NOTHING = Recognition("", 0.0)  # the sound held no words
+
+
 class Recogniser(Protocol):
     def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
-        """Blocks. `speech` is at the model rate and known to hold a voice; once `abandoned` is set, any result will do."""
+        """Blocks. `speech` is at the model rate and may be only noise; once `abandoned` is set, any result will do."""
 
 
 @dataclass(frozen=True)

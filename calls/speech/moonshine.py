@@ -1,53 +1,107 @@
 """English recognition with Moonshine, whose cost follows the length of the speech."""
 
+import functools
+import re
 from threading import Event
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
+from calls.speech.draft import Draft, Scores, log_chances, most_tokens, without_loop
 from calls.speech.graphs import quantise_output_layer
-from calls.speech.interfaces import Recognition
+from calls.speech.interfaces import NOTHING, Recognition
 from calls.speech.store import ModelStore, load_graph
 from calls.speech.vocabulary import Vocabulary
 
 REPO = "onnx-community/moonshine-base-ONNX"
 START, END = 1, 2
 EMPTY_CACHE = np.zeros((0, 8, 1, 52), np.float32)
-SHORTEST_INPUT = MODEL_RATE_HZ // 10
-TOKENS_PER_S = 6.5  # with six to spare; more than this is the model looping
+FRAME = MODEL_RATE_HZ // 50
+LEAD_IN = MODEL_RATE_HZ // 4
+# Speech this short is one or two words. It is heard better with silence after it, and is most often an answer.
+BRIEF = MODEL_RATE_HZ * 6 // 5
+ANSWERS, ANSWER_BONUS = ("▁Yes", "▁No", "▁Okay", "▁Ok"), 2.0
+# Given noise, the model wants to end at once, and the best first word has a log chance below this.
+FAINTEST_START = -3.0
+
+_STUTTER = re.compile(r"^(\w+)(?:\W+\1\b)+(?=\W*$)", re.IGNORECASE)
+_DOUBLED_COMMA = re.compile(r",{2,}")
 
 
 class Moonshine:
+    """Keeps nothing between phrases, so threads can share it."""
+
     def __init__(self, store: ModelStore) -> None:
         decoder = store.file(REPO, "onnx/decoder_model_merged_quantized.onnx")
         self._encoder = load_graph(store.file(REPO, "onnx/encoder_model_quantized.onnx"))
         self._decoder = load_graph(store.prepared(decoder, quantise_output_layer) / "decoder.onnx")
         self._tokenizer = Tokenizer.from_file(str(store.file(REPO, "tokenizer.json"))).compile()
         self._caches = [out.name.replace("present", "past_key_values") for out in self._decoder.get_outputs()[1:]]
-        self._full_stops = [self._tokenizer.token_to_id(mark) for mark in ".?!"]
+        ids = self._tokenizer.get_vocab()
+        self._full_stops, self._answers = [ids[mark] for mark in ".?!"], [ids[word] for word in ANSWERS]
 
     def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
-        speech = np.pad(speech, (0, max(0, SHORTEST_INPUT - len(speech))))
-        (encoded,) = self._encoder.run(None, {"input_values": speech[None]})
+        if abandoned.is_set():
+            return NOTHING
+        speech = _from_first_sound(speech)
+        brief = len(speech) < BRIEF
+        (encoded,) = self._encoder.run(None, {"input_values": np.pad(speech, (0, max(0, BRIEF - len(speech))))[None]})
+        draft = self._write(encoded, most_tokens(speech), brief, abandoned)
+        if abandoned.is_set():
+            return NOTHING
+        text = vocabulary.steered(draft, functools.partial(self._likelihoods, encoded))
+        if len(draft.tokens) == most_tokens(speech):
+            text = without_loop(text)
+        return Recognition(_DOUBLED_COMMA.sub(",", _STUTTER.sub(r"\1", text) if brief else text), draft.sentence_end)
+
+    def _write(self, encoded: Scores, limit: int, brief: bool, abandoned: Event) -> Draft:
+        draft = Draft(self._tokenizer.decode, self._full_stops)
         past = dict.fromkeys(self._caches, EMPTY_CACHE)
-        tokens = [START]
-        sentence_end, after_word = 0.0, False
-        for step in range(int(len(speech) / MODEL_RATE_HZ * TOKENS_PER_S) + 6):
-            feed = {"input_ids": [tokens[-1:]], "encoder_hidden_states": encoded, "use_cache_branch": [step > 0]}
-            logits, *present = self._decoder.run(None, feed | past)
-            scores = logits[0, -1]
-            if step == 0:
-                scores[END] = -np.inf  # a little leading silence tempts it to say nothing at all
-            if after_word:
-                odds = np.exp(scores - scores.max())
-                sentence_end = float(odds[self._full_stops].sum() / odds.sum())
-            if (token := int(scores.argmax())) == END or abandoned.is_set():
+        token = START
+        for step in range(limit):
+            if abandoned.is_set():
                 break
-            tokens.append(token)
-            after_word = any(map(str.isalnum, self._tokenizer.decode([token])))
+            feed = {"input_ids": [[token]], "encoder_hidden_states": encoded, "use_cache_branch": [step > 0]}
+            logits, *present = self._decoder.run(None, feed | past)
+            choices = log_chances(logits[0, -1])
+            draft.weigh(choices)
+            token = self._first_token(choices, brief) if step == 0 else int(choices.argmax())
+            if token == END:
+                break
+            draft.add(token, float(choices[token]))
             for name, cache in zip(self._caches, present, strict=True):
                 if step == 0 or ".decoder." in name:
                     past[name] = cache
-        text = self._tokenizer.decode(tokens).strip()
-        return Recognition(text, sentence_end)
+        return draft
+
+    def _first_token(self, choices: Scores, brief: bool) -> int:
+        words = choices.copy()
+        words[END] = -np.inf  # a little leading silence tempts it to say nothing at all
+        if words.max() < FAINTEST_START and choices.argmax() == END:
+            return END
+        words[self._answers] += ANSWER_BONUS * brief
+        return int(words.argmax())
+
+    def _likelihoods(self, encoded: Scores, texts: list[str]) -> list[float]:
+        rows = [list(self._tokenizer.encode(text, add_special_tokens=False).ids) for text in texts]
+        width = max(map(len, rows))
+        # Only the branch without a cache hides later tokens from earlier ones.
+        feed = {
+            "input_ids": [[START, *row[:-1], *[END] * (width - len(row))] for row in rows],
+            "encoder_hidden_states": encoded.repeat(len(rows), axis=0),
+            "use_cache_branch": [False],
+        }
+        (logits,) = self._decoder.run(["logits"], feed | dict.fromkeys(self._caches, EMPTY_CACHE))
+        shared = next((at for at, column in enumerate(zip(*rows, strict=False)) if len(set(column)) > 1), 0)
+        return [
+            float(log_chances(scores[shared : len(row)])[range(len(row) - shared), row[shared:]].sum())
+            for scores, row in zip(logits, rows, strict=True)
+        ]
+
+
+def _from_first_sound(speech: Samples) -> Samples:
+    """After a long quiet start, the model takes a short phrase for silence."""
+    loudness = np.pad(speech, (0, FRAME - len(speech) % FRAME)).reshape(-1, FRAME).std(axis=1)
+    first_sound = int(np.argmax(loudness >= loudness.max() / 30)) * FRAME
+    return speech[max(0, first_sound - LEAD_IN) :]

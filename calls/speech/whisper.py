@@ -1,0 +1,132 @@
+"""Recognition with Whisper: many languages, at several times Moonshine's cost."""
+
+import functools
+import math
+import os
+from pathlib import Path
+from threading import Event
+from typing import Any, Literal
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from calls.speech.audio import MODEL_RATE_HZ, Samples
+from calls.speech.draft import Draft, log_chances, most_tokens, without_loop
+from calls.speech.interfaces import NOTHING, Recognition
+from calls.speech.store import ModelStore, ModelUnavailable
+from calls.speech.vocabulary import Vocabulary
+from calls.speech.whisper_weights import DECODING, TOKENIZER, convert_whisper
+
+_CODES = """
+    af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id is
+    it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si sk
+    sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo zh
+"""
+LANGUAGES = frozenset(_CODES.split())
+
+# The model was trained on 30 s. Half of that is as accurate at a third of the cost; less is not.
+SHORTEST_WINDOW, LONGEST_WINDOW = 15 * MODEL_RATE_HZ, 30 * MODEL_RATE_HZ
+FFT, HOP, BANDS = 400, 160, 80
+MOST_TOKENS = 224  # half of the decoder's room; the other half is for the prompt
+PROMPT_TOKENS = 160
+
+
+class Whisper:
+    """Threads can share it. Sound beyond 30 s is ignored."""
+
+    def __init__(self, store: ModelStore, size: Literal["base", "small"], language: str) -> None:
+        if language not in LANGUAGES:
+            raise ModelUnavailable(f"Whisper does not know the language {language!r}. Use a code such as 'de'.")
+        repo = f"openai/whisper-{size}"
+        store.file(repo, DECODING)
+        self._tokenizer = Tokenizer.from_file(str(store.file(repo, TOKENIZER))).compile()
+        self._model = _load(store.prepared(store.file(repo, "model.safetensors"), convert_whisper))
+        self._english = language == "en"
+        self._task = self._encode(f"<|startoftranscript|><|{language}|><|transcribe|><|notimestamps|>")
+        self._full_stops = [token for mark in ".?!。" for token in self._encode(mark)]
+
+    def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
+        if abandoned.is_set():
+            return NOTHING
+        encoded = self._model.encode(_log_mel(speech))
+        if abandoned.is_set():
+            return NOTHING
+        prompt = self._prompt(vocabulary) + self._task
+        # Other languages take more tokens for a word.
+        limit = min(most_tokens(speech) * (1 if self._english else 3), MOST_TOKENS)
+        (result,) = self._model.generate(
+            encoded,
+            [prompt],
+            beam_size=1,
+            max_length=max(2 * limit, len(prompt) + limit),
+            return_scores=True,
+            return_logits_vocab=True,
+            return_no_speech_prob=True,
+        )
+        # It writes fluent words for noise, but is then surer that nobody spoke than of those words.
+        if abandoned.is_set() or result.no_speech_prob > math.exp(result.scores[0]):
+            return NOTHING
+        tokens = result.sequences_ids[0]
+        draft = Draft(self._tokenizer.decode, self._full_stops)
+        for step, logits in enumerate(result.logits[0]):
+            draft.weigh(choices := log_chances(np.asarray(logits)))
+            if step < len(tokens):
+                draft.add(tokens[step], float(choices[tokens[step]]))
+        if self._english:
+            text = vocabulary.steered(draft, functools.partial(self._likelihoods, encoded))
+        else:
+            text = vocabulary.respelled(draft)
+        return Recognition(without_loop(text) if len(tokens) >= limit else text, draft.sentence_end)
+
+    def _prompt(self, vocabulary: Vocabulary) -> list[int]:
+        """The first terms, as though they had just been said."""
+        tokens: list[int] = []
+        for term in vocabulary.terms:
+            if len(tokens) + len(more := self._encode_words(f"{term},")) > PROMPT_TOKENS:
+                break
+            tokens += more
+        return self._encode("<|startofprev|>") + tokens[:-1] + self._encode(".") if tokens else []
+
+    def _likelihoods(self, encoded: Any, texts: list[str]) -> list[float]:
+        frames = encoded.shape[1] * 2
+        runs = (self._model.align(encoded, self._task[:-1], [self._encode_words(text)], frames) for text in texts)
+        return [float(np.log(np.maximum(run.text_token_probs, 1e-20)).sum()) for (run,) in runs]
+
+    def _encode_words(self, text: str) -> list[int]:
+        return self._encode(" " + text.replace("|", " "))  # so that no term can pose as one of the model's <|marks|>
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+@functools.cache
+def _load(folder: Path) -> Any:
+    """One copy of the weights for all languages. Each run takes one of the model's own threads."""
+    from ctranslate2.models import Whisper as Model
+
+    try:
+        return Model(str(folder), compute_type="int8", intra_threads=1, inter_threads=os.cpu_count() or 1)
+    except RuntimeError as error:
+        raise ModelUnavailable(f"{folder} is damaged. Delete it, then try again.") from error
+
+
+def _log_mel(speech: Samples) -> Any:
+    from ctranslate2 import StorageView
+
+    window = np.pad(speech[:LONGEST_WINDOW], (0, max(0, SHORTEST_WINDOW - len(speech))))
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(window, FFT // 2, "reflect"), FFT)[::HOP][:-1]
+    power = np.abs(np.fft.rfft(frames * np.hanning(FFT + 1)[:-1].astype(np.float32))) ** 2
+    # Not `@`, which would start the linear algebra library's own threads.
+    levels = np.log10(np.maximum(np.einsum("bf,tf->bt", _mel_filters(), power), 1e-10))
+    scaled = (np.maximum(levels, levels.max() - 8) + 4) / 4
+    return StorageView.from_array(np.ascontiguousarray(scaled[None], np.float32))
+
+
+@functools.cache
+def _mel_filters() -> Samples:
+    """Triangles of equal area on Slaney's scale: linear up to 1 kHz (15 mels), then 27 mels for each factor of 6.4."""
+    mels = np.linspace(0, 15 + 27 * math.log(MODEL_RATE_HZ / 2000, 6.4), BANDS + 2)
+    edges_hz = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+    bins_hz = np.fft.rfftfreq(FFT, 1 / MODEL_RATE_HZ)
+    corners = np.lib.stride_tricks.sliding_window_view(edges_hz, 3)
+    return np.array([np.interp(bins_hz, hz, [0, 2 / (hz[2] - hz[0]), 0]) for hz in corners], np.float32)
