@@ -22,6 +22,7 @@ _KINDS = {
 }  # fmt: skip
 _SPELLED = {sound: kind + sound for kind, sounds in _KINDS.items() for sound in sounds}
 _VARIANTS = str.maketrans({"ɚ": "əɹ", "ɜ": "əɹ", "ɾ": "t", "ᵻ": "ɪ", "ɐ": "ə"})
+_CLOSING_R = re.compile("RR.(?!V)")  # many accents leave it out, and recognisers put it in
 _DOUBLED = re.compile(r"([A-Z]{2}.)\1+")
 
 
@@ -33,7 +34,7 @@ def sound_of(words: Iterable[str]) -> str:
 @functools.lru_cache(maxsize=20_000)
 def _sound_of_word(word: str) -> str:
     sounds = "z" if word == "'s" else phonemes(word, "en-us").translate(_VARIANTS)
-    return "".join(_SPELLED.get(sound, "") for sound in sounds)
+    return _CLOSING_R.sub("", "".join(_SPELLED.get(sound, "") for sound in sounds))
 
 
 def alike(heard: Sequence[str], known: Sequence[str], within: float) -> Iterator[tuple[int, int, float]]:

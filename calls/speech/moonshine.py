@@ -15,14 +15,13 @@ from calls.speech.store import ModelStore, load_graph
 from calls.speech.vocabulary import Vocabulary
 
 REPO = "onnx-community/moonshine-base-ONNX"
-START, END = 1, 2
+START, END, YOU = 1, 2, 887
 EMPTY_CACHE = np.zeros((0, 8, 1, 52), np.float32)
 FRAME = MODEL_RATE_HZ // 50
 LEAD_IN = MODEL_RATE_HZ // 4
-# Speech this short is one or two words. It is heard better with silence after it, and is most often an answer.
+# Speech this short is one or two words. It is heard better with silence after it.
 BRIEF = MODEL_RATE_HZ * 6 // 5
-ANSWERS, ANSWER_BONUS = ("▁Yes", "▁No", "▁Okay", "▁Ok"), 2.0
-# Given noise, the model wants to end at once, and the best first word has a log chance below this.
+# Given noise, the model wants to end at once. Its next choice is then "You", or has a log chance below this.
 FAINTEST_START = -3.0
 
 _STUTTER = re.compile(r"^(\w+)(?:\W+\1\b)+(?=\W*$)", re.IGNORECASE)
@@ -39,7 +38,7 @@ class Moonshine:
         self._tokenizer = Tokenizer.from_file(str(store.file(REPO, "tokenizer.json"))).compile()
         self._caches = [out.name.replace("present", "past_key_values") for out in self._decoder.get_outputs()[1:]]
         ids = self._tokenizer.get_vocab()
-        self._full_stops, self._answers = [ids[mark] for mark in ".?!"], [ids[word] for word in ANSWERS]
+        self._full_stops = [ids[mark] for mark in ".?!"]
 
     def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
         if abandoned.is_set():
@@ -47,7 +46,7 @@ class Moonshine:
         speech = _from_first_sound(speech)
         brief = len(speech) < BRIEF
         (encoded,) = self._encoder.run(None, {"input_values": np.pad(speech, (0, max(0, BRIEF - len(speech))))[None]})
-        draft = self._write(encoded, most_tokens(speech), brief, abandoned)
+        draft = self._write(encoded, most_tokens(speech), abandoned)
         if abandoned.is_set():
             return NOTHING
         text = vocabulary.steered(draft, functools.partial(self._likelihoods, encoded))
@@ -55,7 +54,7 @@ class Moonshine:
             text = without_loop(text)
         return Recognition(_DOUBLED_COMMA.sub(",", _STUTTER.sub(r"\1", text) if brief else text), draft.sentence_end)
 
-    def _write(self, encoded: Scores, limit: int, brief: bool, abandoned: Event) -> Draft:
+    def _write(self, encoded: Scores, limit: int, abandoned: Event) -> Draft:
         draft = Draft(self._tokenizer.decode, self._full_stops)
         past = dict.fromkeys(self._caches, EMPTY_CACHE)
         token = START
@@ -66,7 +65,7 @@ class Moonshine:
             logits, *present = self._decoder.run(None, feed | past)
             choices = log_chances(logits[0, -1])
             draft.weigh(choices)
-            token = self._first_token(choices, brief) if step == 0 else int(choices.argmax())
+            token = _first_token(choices) if step == 0 else int(choices.argmax())
             if token == END:
                 break
             draft.add(token, float(choices[token]))
@@ -74,14 +73,6 @@ class Moonshine:
                 if step == 0 or ".decoder." in name:
                     past[name] = cache
         return draft
-
-    def _first_token(self, choices: Scores, brief: bool) -> int:
-        words = choices.copy()
-        words[END] = -np.inf  # a little leading silence tempts it to say nothing at all
-        if words.max() < FAINTEST_START and choices.argmax() == END:
-            return END
-        words[self._answers] += ANSWER_BONUS * brief
-        return int(words.argmax())
 
     def _likelihoods(self, encoded: Scores, texts: list[str]) -> list[float]:
         rows = [list(self._tokenizer.encode(text, add_special_tokens=False).ids) for text in texts]
@@ -98,6 +89,12 @@ class Moonshine:
             float(log_chances(scores[shared : len(row)])[range(len(row) - shared), row[shared:]].sum())
             for scores, row in zip(logits, rows, strict=True)
         ]
+
+
+def _first_token(choices: Scores) -> int:
+    """A little leading silence tempts the model to say nothing at all, so a likely word beats the end."""
+    second, best = np.argpartition(choices, (-2, -1))[-2:]
+    return int(second if best == END and second != YOU and choices[second] > FAINTEST_START else best)
 
 
 def _from_first_sound(speech: Samples) -> Samples:

@@ -8,7 +8,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from calls.speech.draft import Draft
 from calls.speech.likeness import LETTERS_PER_SOUND, alike, sound_of
@@ -20,14 +20,18 @@ Likelihoods = Callable[[list[str]], list[float]]
 
 MOST_TERMS = 1000  # later ones are ignored
 LONGEST_STRETCH = 7  # words
-FURTHEST_SOUND = 0.34
+SAME_SOUND, FURTHEST_SOUND = 0.08, 0.34  # distances
 MOST_SECOND_LOOKS = 3  # in one phrase; each costs a pass of the decoder
-SURE = 0.2  # a doubt below this is a chance above 82%
+# Doubts, for chances of 90% and 50%. Ordinary words stand if sure, or against other ordinary words if fairly sure.
+SURE, FAIRLY_SURE = 0.1, 0.7
+PROMISE_MARGIN = 2.7  # in log odds; a second look seldom moves a match further than this
 DISTINCTIVE = 5  # letters; a shorter term, such as Go or MIT, is too often a plain word as well
 
 _WORD = re.compile(r"(?<=\w)'s\b|[^\W_]+(?:'(?!s\b)[^\W_]+)*")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _INITIAL_IN_MID_SENTENCE = re.compile(r"(?<=\b[A-Z])\.(?=,| \w)")
+_SWALLOWED_WORD = re.compile(r"(?:in|on|ad|at|and|the|to|of|for|a)(?=\w{4})", re.IGNORECASE)  # "inversal": in Vercel
 _NEXT_WORD = re.compile(r"\W*\w*")
 
 
@@ -40,13 +44,15 @@ class _Term:
     written: str
     spoken: str
     sounds: frozenset[str]
+    ordinary: bool  # or made of ordinary words, like has_next
 
 
 @functools.lru_cache(maxsize=10 * MOST_TERMS)
 def _term(written: str) -> _Term:
     spoken = " ".join(respell(word, "en") for word in written.split())
     readings = spoken.split(), _WORD.findall(written)
-    return _Term(written, spoken, frozenset(filter(None, map(sound_of, readings))))
+    sounds = frozenset(filter(None, map(sound_of, readings)))
+    return _Term(written, spoken, sounds, all(map(is_ordinary, _WORD.findall(_HUMP.sub(" ", written)))))
 
 
 @dataclass(frozen=True)
@@ -71,18 +77,19 @@ class _Match:
     term: _Term
     distance: float = 0.0
     sound_count: int = 1
+    prior: float = 0.0
 
     # The weights of both estimates come from logistic regression on made-up sentences and on read speech.
     @property
     def promise(self) -> float:
         """Log odds that the term was said, before a second look."""
-        return 2.3 - 25.6 * self.distance + 0.7 * math.log(self.sound_count) + 1.4 * self._log_doubt
+        return self.prior + 1.4 - 25.6 * self.distance + 1.1 * math.log(self.sound_count) + 1.5 * self._log_doubt
 
     def evidence(self, gain: float) -> float:
         """The same, knowing how much the term in its place adds to the log chance of the text."""
-        odds = -0.7 - 12.5 * self.distance + 3.2 * math.log(self.sound_count) + 0.5 * self._log_doubt + 0.3 * gain
-        # The recogniser knows an ordinary word, so its not choosing that word says more.
-        return odds - 2 * is_ordinary(self.term.written)
+        odds = -0.4 - 11.7 * self.distance + 3.1 * math.log(self.sound_count) + 0.6 * self._log_doubt + 0.3 * gain
+        # The recogniser knows ordinary words, so its choosing other ones says more.
+        return self.prior + odds - 1.8 * (self.term.ordinary and self.distance > 0)
 
     @property
     def _log_doubt(self) -> float:
@@ -93,7 +100,7 @@ class Vocabulary:
     """Immutable, and cheap to make: pronunciations are worked out on first use, and kept for each term."""
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
-        """Of two spellings of one term, the first counts."""
+        """Put first the terms that matter most. Of two spellings of one term, the first counts."""
         self._by_letters: dict[str, str] = {}
         for term in terms:
             if len(term) <= LONGEST_TERM and len(self._by_letters) < MOST_TERMS and (letters := _letters(term)):
@@ -105,28 +112,33 @@ class Vocabulary:
         stretches = [stretch for stretch in self._stretches(draft) if len(stretch.letters) >= DISTINCTIVE]
         return _rewritten(draft.text, self._spelled_alike(stretches))
 
+    def suspects(self, draft: Draft) -> list[str]:
+        """The few terms that the text may have misheard, going by how it would sound if it were English."""
+        matches = self._sounding_alike(self._stretches(draft))
+        return list(dict.fromkeys(match.term.written for match in _best_few(matches)))
+
     def steered(self, draft: Draft, likelihoods: Likelihoods) -> str:
         """English text with the terms that it misheard put right too."""
         stretches = self._stretches(draft)
         matches = self._spelled_alike(stretches)
-        # The longer the list, the less likely each term on it, and the more chances to be wrong.
-        needed = 0.7 * math.log(max(len(self.terms), 40) / 100)
         doubtful = [
             match
-            for match in self._sounding_alike(stretches)
-            if match.promise > needed - 3.5
-            and match.evidence(gain=0) > needed
-            and not any(match.stretch.overlaps(sure.stretch) for sure in matches)
+            for match in self._sounding_alike([*stretches, *_without_swallowed_words(stretches)])
+            if match.evidence(gain=0) > 0 and not any(match.stretch.overlaps(sure.stretch) for sure in matches)
         ]
         judged = [(match.evidence(_gain(draft.text, match, likelihoods)), match) for match in _best_few(doubtful)]
         for evidence, match in sorted(judged, key=lambda pair: -pair[0]):
-            if evidence > needed and not any(match.stretch.overlaps(kept.stretch) for kept in matches):
+            if evidence > 0 and not any(match.stretch.overlaps(kept.stretch) for kept in matches):
                 matches.append(match)
         return _rewritten(draft.text, matches)
 
     @functools.cached_property
-    def _sounds(self) -> list[tuple[str, _Term]]:
-        return [(sound, term) for term in map(_term, self.terms) for sound in sorted(term.sounds)]
+    def _sounds(self) -> list[tuple[str, _Term, float]]:
+        return [
+            (sound, term, _prior(rank))
+            for rank, term in enumerate(map(_term, self.terms))
+            for sound in sorted(term.sounds)
+        ]
 
     @functools.cached_property
     def _by_spoken_letters(self) -> dict[str, str]:
@@ -159,19 +171,49 @@ class Vocabulary:
 
     def _sounding_alike(self, stretches: list[_Stretch]) -> Iterator[_Match]:
         heard = [sound_of(stretch.words) for stretch in stretches]
-        for row, column, distance in alike(heard, [sound for sound, _ in self._sounds], FURTHEST_SOUND):
-            stretch, (sound, term) = stretches[row], self._sounds[column]
-            letters = _letters(term.written)
-            lone_word = len(stretch.words) == 1 and stretch.ordinary
-            if stretch.letters == f"{letters}s" or (lone_word and (stretch.doubt < SURE or stretch.letters == letters)):
-                continue
-            yield _Match(stretch, term, distance * (stretch.letters != letters), len(sound) // LETTERS_PER_SOUND)
+        for row, column, distance in alike(heard, [sound for sound, *_ in self._sounds], FURTHEST_SOUND):
+            stretch, (sound, term, prior) = stretches[row], self._sounds[column]
+            distance *= stretch.letters != _letters(term.written)
+            if not _stands(stretch, term, distance):
+                yield _Match(stretch, term, distance, len(sound) // LETTERS_PER_SOUND, prior)
 
 
-def _best_few(matches: list[_Match]) -> list[_Match]:
+def _stands(stretch: _Stretch, term: _Term, distance: float) -> bool:
+    """Whether what was heard must be left alone, however like the term it sounds."""
+    letters = _letters(term.written)
+    if stretch.letters == f"{letters}s":
+        return True
+    if not stretch.ordinary:
+        return False
+    if len(stretch.words) == 1:
+        return stretch.letters == letters or stretch.doubt < (FAIRLY_SURE if term.ordinary else SURE)
+    return distance > SAME_SOUND and stretch.doubt < (FAIRLY_SURE if term.ordinary else SURE)
+
+
+def _prior(rank: int) -> float:
+    """In log odds. A later term needs more evidence, so that a long list brings few more mistakes than a short one."""
+    return math.log(150 / max(rank, 40))
+
+
+def _without_swallowed_words(stretches: list[_Stretch]) -> Iterator[_Stretch]:
+    for stretch in stretches:
+        first, *others = stretch.words
+        if (swallowed := _SWALLOWED_WORD.match(first)) and stretch.doubt >= SURE:
+            cut = swallowed.end()
+            yield replace(
+                stretch, start=stretch.start + cut, words=[first[cut:], *others], letters=stretch.letters[cut:]
+            )
+
+
+def _before(text: str, stretch: _Stretch) -> str:
+    return text[: stretch.start] + " " * text[stretch.start - 1 : stretch.start].isalpha()
+
+
+def _best_few(matches: Iterable[_Match]) -> list[_Match]:
     """The most promising matches, with only one reading of each place where a term may have been said."""
     best: list[_Match] = []
-    for match in sorted(matches, key=lambda match: match.distance):
+    promising = (match for match in matches if match.promise > -PROMISE_MARGIN)
+    for match in sorted(promising, key=lambda match: match.distance):
         if not any(match.term == kept.term and match.stretch.overlaps(kept.stretch) for kept in best):
             best.append(match)
     return sorted(best, key=lambda match: -match.promise)[:MOST_SECOND_LOOKS]
@@ -179,16 +221,16 @@ def _best_few(matches: list[_Match]) -> list[_Match]:
 
 def _gain(text: str, match: _Match, likelihoods: Likelihoods) -> float:
     stretch, term = match.stretch, match.term
-    before, heard = text[: stretch.start], text[stretch.start : stretch.end]
     after = _NEXT_WORD.findall(text, stretch.end)[0]
     # A recogniser spells an unknown word most readily as a name. Its own words again would prove nothing.
     spellings = {term.written.capitalize(), term.spoken if _letters(term.spoken) != stretch.letters else term.written}
-    own, *others = likelihoods([before + spelling + after for spelling in (heard, *sorted(spellings))])
+    beginnings = [text[: stretch.end], *(_before(text, stretch) + spelling for spelling in sorted(spellings))]
+    own, *others = likelihoods([beginning + after for beginning in beginnings])
     return min(max(others) - own, 3.0)
 
 
 def _rewritten(text: str, matches: list[_Match]) -> str:
     for match in sorted(matches, key=lambda match: -match.stretch.start):
         end = match.stretch.end + bool(_INITIAL_IN_MID_SENTENCE.match(text, match.stretch.end))
-        text = text[: match.stretch.start] + match.term.written + text[end:]
+        text = _before(text, match.stretch) + match.term.written + text[end:]
     return text

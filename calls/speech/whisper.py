@@ -28,7 +28,6 @@ LANGUAGES = frozenset(_CODES.split())
 SHORTEST_WINDOW, LONGEST_WINDOW = 15 * MODEL_RATE_HZ, 30 * MODEL_RATE_HZ
 FFT, HOP, BANDS = 400, 160, 80
 MOST_TOKENS = 224  # half of the decoder's room; the other half is for the prompt
-PROMPT_TOKENS = 160
 
 
 class Whisper:
@@ -49,43 +48,42 @@ class Whisper:
         if abandoned.is_set():
             return NOTHING
         encoded = self._model.encode(_log_mel(speech))
-        if abandoned.is_set():
-            return NOTHING
-        prompt = self._prompt(vocabulary) + self._task
         # Other languages take more tokens for a word.
         limit = min(most_tokens(speech) * (1 if self._english else 3), MOST_TOKENS)
-        (result,) = self._model.generate(
-            encoded,
-            [prompt],
-            beam_size=1,
-            max_length=max(2 * limit, len(prompt) + limit),
-            return_scores=True,
-            return_logits_vocab=True,
-            return_no_speech_prob=True,
-        )
-        # It writes fluent words for noise, but is then surer that nobody spoke than of those words.
-        if abandoned.is_set() or result.no_speech_prob > math.exp(result.scores[0]):
+        if abandoned.is_set() or not (draft := self._write(encoded, limit)).text or abandoned.is_set():
             return NOTHING
-        tokens = result.sequences_ids[0]
-        draft = Draft(self._tokenizer.decode, self._full_stops)
-        for step, logits in enumerate(result.logits[0]):
-            draft.weigh(choices := log_chances(np.asarray(logits)))
-            if step < len(tokens):
-                draft.add(tokens[step], float(choices[tokens[step]]))
         if self._english:
             text = vocabulary.steered(draft, functools.partial(self._likelihoods, encoded))
         else:
             text = vocabulary.respelled(draft)
-        return Recognition(without_loop(text) if len(tokens) >= limit else text, draft.sentence_end)
+            # The whole list as a prompt spoils ordinary speech, so it gets only the terms that may have been said.
+            if suspects := [term for term in vocabulary.suspects(draft) if term not in text]:
+                prompted = vocabulary.respelled(self._write(encoded, limit, ", ".join(suspects)))
+                text = prompted if any(term in prompted for term in suspects) else text
+        return Recognition(without_loop(text) if len(draft.tokens) >= limit else text, draft.sentence_end)
 
-    def _prompt(self, vocabulary: Vocabulary) -> list[int]:
-        """The first terms, as though they had just been said."""
-        tokens: list[int] = []
-        for term in vocabulary.terms:
-            if len(tokens) + len(more := self._encode_words(f"{term},")) > PROMPT_TOKENS:
-                break
-            tokens += more
-        return self._encode("<|startofprev|>") + tokens[:-1] + self._encode(".") if tokens else []
+    def _write(self, encoded: Any, limit: int, said_before: str = "") -> Draft:
+        prompt = self._task
+        if said_before:
+            prompt = self._encode("<|startofprev|>") + self._encode_words(f"{said_before}.")[: MOST_TOKENS - 8] + prompt
+        (result,) = self._model.generate(
+            encoded,
+            [prompt],
+            beam_size=1,
+            max_length=max(2 * limit, len(prompt) + limit),  # it writes at most half of this
+            return_scores=True,
+            return_logits_vocab=True,
+            return_no_speech_prob=True,
+        )
+        draft = Draft(self._tokenizer.decode, self._full_stops)
+        # It writes fluent words for noise, but is then surer that nobody spoke than of those words.
+        if result.no_speech_prob < math.exp(result.scores[0]):
+            tokens = result.sequences_ids[0]
+            for step, logits in enumerate(result.logits[0]):
+                draft.weigh(choices := log_chances(np.asarray(logits)))
+                if step < len(tokens):
+                    draft.add(tokens[step], float(choices[tokens[step]]))
+        return draft
 
     def _likelihoods(self, encoded: Any, texts: list[str]) -> list[float]:
         frames = encoded.shape[1] * 2
