@@ -14,6 +14,8 @@ class Recognition:
     text: str
     # How sure the recogniser is, from 0 to 1, that the sound ends where a sentence does.
     sentence_end: float
+    # The chance that it gave to one more word after the last. The default is a usual value, which sways nothing.
+    next_word: float = 0.005
 
 
 NOTHING = Recognition("", 0.0)  # the sound held no words

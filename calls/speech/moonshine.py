@@ -39,6 +39,7 @@ class Moonshine:
         self._caches = [out.name.replace("present", "past_key_values") for out in self._decoder.get_outputs()[1:]]
         ids = self._tokenizer.get_vocab()
         self._full_stops = [ids[mark] for mark in ".?!"]
+        self._other_breaks = [ids[","], END]
 
     def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
         if abandoned.is_set():
@@ -52,10 +53,11 @@ class Moonshine:
         text = vocabulary.steered(draft, functools.partial(self._likelihoods, encoded))
         if len(draft.tokens) == most_tokens(speech):
             text = without_loop(text)
-        return Recognition(_DOUBLED_COMMA.sub(",", _STUTTER.sub(r"\1", text) if brief else text), draft.sentence_end)
+        text = _DOUBLED_COMMA.sub(",", _STUTTER.sub(r"\1", text) if brief else text)
+        return Recognition(text, draft.sentence_end, draft.next_word)
 
     def _write(self, encoded: Scores, limit: int, abandoned: Event) -> Draft:
-        draft = Draft(self._tokenizer.decode, self._full_stops)
+        draft = Draft(self._tokenizer.decode, self._full_stops, self._other_breaks)
         past = dict.fromkeys(self._caches, EMPTY_CACHE)
         token = START
         for step in range(limit):

@@ -2,15 +2,21 @@
 
 A phrase goes to the recogniser as soon as a pause begins. If the person goes on, a long phrase keeps its
 text and a short one is heard again with what follows, so the wait at the end of a turn does not grow with the turn.
+
+`VoiceBegan` and `TurnEnded` alternate. A turn that must end before its words are known is closing:
+whatever comes meanwhile waits in a backlog, and belongs to the next turn.
 """
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from calls.speech.audio import Samples
-from calls.speech.turn_end import Heard, Pace
+from calls.speech.pace import SHORTEST_WAIT_MS, Pace
+from calls.speech.turn_end import Heard
 from calls.speech.vad import WINDOW_MS
 
 VOICE_STARTS, VOICE_CONTINUES = 0.5, 0.35
@@ -19,24 +25,28 @@ ONSET_MS = 64
 SHORTEST_SPEECH_MS = 160  # the detector fires for up to 128 ms on noise
 FALSE_ALARM_MS = 320
 PAUSE_MS = 64
-TAIL_MS = 192
+TAIL_MS = 192  # of a pause, this much and the lead-in are heard; the rest is left out
+RESUMED_MS = 128  # a shorter sound after the tail is a blip, and the pause goes on
 KEPT_PHRASE_MS = 3000
 KEPT_PAUSE_MS = 160
 LONGEST_PHRASE_MS = 10_000
+SHORTEST_REST_MS = 1000  # of a phrase cut for its length: the recogniser makes words up for a scrap
 CAPTION_EVERY_MS = 960
 LONGEST_TURN_MS = 600_000
+LONGEST_BACKLOG_MS = 30_000  # then a closing turn ends without the words it lacks
 
 
 @dataclass(eq=False)
 class Phrase:
     sound: Samples
-    earlier_text: str
+    earlier_text: str  # what the turn is known to hold before this sound
     caption_only: bool = False
-    heard: Heard | None = None
 
 
 @dataclass(frozen=True)
 class Recognise:
+    """Answer with `Turns.recognised`, also when recognition fails."""
+
     phrase: Phrase
 
 
@@ -66,137 +76,231 @@ Notice = VoiceBegan | Caption | TurnEnded
 Step = Recognise | Abandon | Notice
 
 
+def _joined(*texts: str) -> str:
+    return " ".join(filter(None, texts))
+
+
+class _Transcript:
+    """The words of one turn. Each phrase's sound is let go once its words are settled."""
+
+    def __init__(self) -> None:
+        self.settled = ""
+        self.guess: Phrase | None = None  # the latest phrase, while the pause after it lasts
+        self.caption: Phrase | None = None
+        self._kept: deque[Phrase] = deque()
+        self._heard: dict[Phrase, Heard] = {}
+        self._last_settled = Heard("", 1.0)
+
+    @property
+    def ending(self) -> Heard | None:
+        """How the turn ends so far, or None while words are awaited."""
+        if self._kept or self.guess not in self._heard:
+            return None
+        heard = self._heard[self.guess]
+        return heard if heard.text or not self.settled else Heard("", self._last_settled.finished)
+
+    def guess_at(self, windows: list[Samples]) -> list[Step]:
+        self.guess = Phrase(np.concatenate(windows), self.settled)
+        return [*self._drop_caption(), Recognise(self.guess)]
+
+    def caption_for(self, windows: list[Samples]) -> list[Step]:
+        dropped = self._drop_caption()
+        self.caption = Phrase(np.concatenate(windows), self.settled, caption_only=True)
+        return [*dropped, Recognise(self.caption)]
+
+    def keep_guess(self) -> None:
+        assert self.guess
+        self._kept.append(self.guess)
+        self.guess = None
+        self._settle()
+
+    def drop_guess(self) -> list[Step]:
+        assert self.guess
+        guess, self.guess = self.guess, None
+        return [] if self._heard.pop(guess, None) else [Abandon(guess)]
+
+    def note(self, phrase: Phrase, heard: Heard) -> list[Step]:
+        if phrase is self.caption:
+            self.caption = None
+            return [Caption(_joined(self.settled, heard.text))]
+        if phrase is not self.guess and phrase not in self._kept:
+            return []
+        self._heard[phrase] = heard
+        self._settle()
+        return [Caption(self._text())]
+
+    def finish(self) -> tuple[str, list[Step]]:
+        awaited = [phrase for phrase in (*self._kept, self.guess) if phrase and phrase not in self._heard]
+        return self._text(), [*self._drop_caption(), *map(Abandon, awaited)]
+
+    def _text(self) -> str:
+        kept = (self._heard[phrase].as_middle for phrase in self._kept if phrase in self._heard)
+        return _joined(self.settled, *kept, self._heard[self.guess].as_end if self.guess in self._heard else "")
+
+    def _settle(self) -> None:
+        while self._kept and self._kept[0] in self._heard:
+            if (heard := self._heard.pop(self._kept.popleft())).text:
+                self.settled, self._last_settled = _joined(self.settled, heard.as_middle), heard
+
+    def _drop_caption(self) -> list[Step]:
+        caption, self.caption = self.caption, None
+        return [Abandon(caption)] if caption else []
+
+
 @dataclass
 class _Turn:
-    kept: list[Phrase] = field(default_factory=list)
+    words: _Transcript = field(default_factory=_Transcript)
     windows: list[Samples] = field(default_factory=list)  # since the last kept phrase
-    guess: Phrase | None = None  # those windows, while a pause lasts
-    caption: Phrase | None = None
     announced: bool = False
+    closing: bool = False
     length_ms: int = 0
     voiced_ms: int = 0
     silence_ms: int = 0
 
     @property
-    def phrases(self) -> list[Phrase]:
-        return [*self.kept, self.guess] if self.guess else self.kept
-
-
-def _text(phrases: list[Phrase]) -> str:
-    return " ".join(phrase.heard.text for phrase in phrases if phrase.heard and phrase.heard.text)
+    def has_speech(self) -> bool:
+        return self.voiced_ms >= SHORTEST_SPEECH_MS
 
 
 class Turns:
     def __init__(self, patience_ms: int | None = None) -> None:
-        """With `patience_ms`, only that much silence ends a turn, whatever was said."""
+        """With `patience_ms`, only that much silence or a closing word ends a turn, whatever else was said."""
         self._patience_ms = patience_ms
         self._pace = Pace()
-        self._lead_in: deque[Samples] = deque(maxlen=LEAD_IN_MS // WINDOW_MS)
         self._turn: _Turn | None = None
         self._held = False
-        self._released = False
+        self._run_ms = 0  # of unbroken voice, up to now
+        self._lead_in: deque[Samples] = deque(maxlen=(LEAD_IN_MS + RESUMED_MS) // WINDOW_MS)
+        self._backlog: deque[Callable[[], list[Step]]] = deque()
 
     @property
     def is_open(self) -> bool:
         return self._turn is not None
 
     def hear(self, window: Samples, voice_chance: float) -> list[Step]:
-        turn = self._turn
-        in_voice = turn is not None and turn.voiced_ms > 0 and turn.silence_ms == 0
-        if voice_chance >= (VOICE_CONTINUES if in_voice else VOICE_STARTS):
-            turn = self._turn = turn or _Turn()
-            steps = self._voice(turn, window)
-        elif turn:
-            steps = self._silence(turn, window)
-        else:
-            self._lead_in.append(window)
-            return []
-        turn.length_ms += WINDOW_MS
-        return steps + self._end_if_due(turn)
-
-    def recognised(self, phrase: Phrase, heard: Heard) -> list[Step]:
-        phrase.heard = heard
-        turn = self._turn
-        if turn is None or (phrase not in turn.phrases and phrase is not turn.caption):
-            return []
-        shown = [*turn.kept, phrase] if phrase.caption_only else turn.phrases
-        return self._end_if_due(turn) or [Caption(_text(shown))]
+        return self._in_order(partial(self._hear, window, voice_chance))
 
     def hold(self) -> list[Step]:
         """Push-to-talk is down: no silence ends the turn."""
-        self._held, self._released = True, False
-        self._turn = self._turn or _Turn()
-        return self._announce(self._turn)
+        return self._in_order(self._hold)
 
     def release(self) -> list[Step]:
         """End the turn as soon as its words are known."""
+        return self._in_order(self._release)
+
+    def recognised(self, phrase: Phrase, heard: Heard) -> list[Step]:
+        captions = self._turn.words.note(phrase, heard) if self._turn else []
+        return (self._end_if_due() or captions) + self._catch_up()
+
+    def _in_order(self, action: Callable[[], list[Step]]) -> list[Step]:
+        self._backlog.append(action)
+        overdue = self._turn and len(self._backlog) * WINDOW_MS > LONGEST_BACKLOG_MS
+        return (self._end() if overdue else []) + self._catch_up()
+
+    def _catch_up(self) -> list[Step]:
+        steps: list[Step] = []
+        while self._backlog and not (self._turn and self._turn.closing):
+            steps += self._backlog.popleft()() + self._end_if_due()
+        return steps
+
+    def _hold(self) -> list[Step]:
+        self._held = True
+        self._turn = self._turn or _Turn()
+        return self._announce(self._turn)
+
+    def _release(self) -> list[Step]:
         self._held = False
-        if (turn := self._turn) is None:
+        return self._close(self._turn) if self._turn else []
+
+    def _hear(self, window: Samples, voice_chance: float) -> list[Step]:
+        voiced = voice_chance >= (VOICE_CONTINUES if self._run_ms else VOICE_STARTS)
+        self._run_ms = self._run_ms + WINDOW_MS if voiced else 0
+        if self._turn is None and not voiced:
+            self._lead_in.append(window)
+            self._pace.note_idle(WINDOW_MS)
             return []
-        self._released = True
-        return self._guess(turn) + self._end_if_due(turn)
+        turn = self._turn = self._turn or _Turn()
+        turn.length_ms += WINDOW_MS
+        may_be_blip = turn.has_speech and turn.silence_ms >= TAIL_MS and self._run_ms < RESUMED_MS
+        steps = self._voice(turn, window) if voiced and not may_be_blip else self._silence(turn, window)
+        # Near the limit any pause will do, so that the limit seldom falls in a word.
+        if turn.length_ms >= LONGEST_TURN_MS - (LONGEST_PHRASE_MS if turn.words.guess else 0):
+            steps += self._close(turn)
+        return steps
+
+    def _voice(self, turn: _Turn, window: Samples) -> list[Step]:
+        turn.windows += [*self._lead_in, window][-(LEAD_IN_MS + self._run_ms) // WINDOW_MS :]
+        self._lead_in.clear()
+        steps = self._resume(turn) if turn.words.guess else []
+        turn.voiced_ms += WINDOW_MS
+        turn.silence_ms = 0
+        if turn.voiced_ms >= ONSET_MS:
+            steps += self._announce(turn)
+        if turn.voiced_ms == SHORTEST_SPEECH_MS:
+            self._pace.note_speech()
+        if len(turn.windows) * WINDOW_MS >= LONGEST_PHRASE_MS:
+            steps += self._cut_at_quietest(turn)
+        elif turn.voiced_ms % CAPTION_EVERY_MS == 0:
+            steps += turn.words.caption_for(turn.windows)
+        return steps
+
+    def _resume(self, turn: _Turn) -> list[Step]:
+        pause_ms = turn.silence_ms + WINDOW_MS - self._run_ms
+        self._pace.note_pause(pause_ms)
+        next_phrase = turn.windows[-(min(pause_ms, LEAD_IN_MS) + self._run_ms) // WINDOW_MS :]
+        if pause_ms < KEPT_PAUSE_MS or (len(turn.windows) - len(next_phrase)) * WINDOW_MS < KEPT_PHRASE_MS:
+            return turn.words.drop_guess()
+        turn.words.keep_guess()
+        turn.windows = next_phrase
+        return []
+
+    def _silence(self, turn: _Turn, window: Samples) -> list[Step]:
+        turn.silence_ms += WINDOW_MS
+        (turn.windows if turn.voiced_ms and turn.silence_ms <= TAIL_MS else self._lead_in).append(window)
+        if self._held and not turn.has_speech and turn.silence_ms >= FALSE_ALARM_MS:
+            turn.windows, turn.voiced_ms = [], 0  # or clicks would add up to a word
+        return self._guess(turn) if turn.silence_ms >= PAUSE_MS else []
+
+    def _guess(self, turn: _Turn) -> list[Step]:
+        return turn.words.guess_at(turn.windows) if turn.has_speech and not turn.words.guess else []
+
+    def _cut_at_quietest(self, turn: _Turn) -> list[Step]:
+        first, last = len(turn.windows) // 2, -SHORTEST_REST_MS // WINDOW_MS
+        power = np.square(turn.windows[first:last]).sum(axis=1)
+        # Over three windows, because a single quiet one is often inside a word.
+        cut = first + 2 + int(np.convolve(power, np.ones(3), "valid").argmin())
+        steps = turn.words.guess_at(turn.windows[:cut])
+        turn.words.keep_guess()
+        turn.windows = turn.windows[cut:]
+        return steps
 
     def _announce(self, turn: _Turn) -> list[Step]:
         announced, turn.announced = turn.announced, True
         return [] if announced else [VoiceBegan()]
 
-    def _voice(self, turn: _Turn, window: Samples) -> list[Step]:
-        steps: list[Step] = []
-        if turn.guess:
-            self._pace.note_pause(turn.silence_ms)
-            if len(turn.windows) * WINDOW_MS >= KEPT_PHRASE_MS and turn.silence_ms >= KEPT_PAUSE_MS:
-                turn.kept.append(turn.guess)
-                turn.windows = turn.windows[-2:]
-            else:
-                steps.append(Abandon(turn.guess))
-            turn.guess = None
-        turn.windows += [*self._lead_in, window]
-        self._lead_in.clear()
-        turn.voiced_ms += WINDOW_MS
-        turn.silence_ms = 0
-        if turn.voiced_ms >= ONSET_MS:
-            steps += self._announce(turn)
-        if len(turn.windows) * WINDOW_MS >= LONGEST_PHRASE_MS:
-            steps += self._cut_at_quietest(turn)
-        elif turn.voiced_ms % CAPTION_EVERY_MS == 0:
-            steps += self._drop_caption(turn)
-            turn.caption = Phrase(np.concatenate(turn.windows), _text(turn.kept), caption_only=True)
-            steps.append(Recognise(turn.caption))
-        return steps
+    def _close(self, turn: _Turn) -> list[Step]:
+        turn.closing = True
+        return self._guess(turn)
 
-    def _silence(self, turn: _Turn, window: Samples) -> list[Step]:
-        turn.silence_ms += WINDOW_MS
-        (turn.windows if turn.voiced_ms and turn.silence_ms <= TAIL_MS else self._lead_in).append(window)
-        return self._guess(turn) if turn.silence_ms >= PAUSE_MS else []
-
-    def _guess(self, turn: _Turn) -> list[Step]:
-        if turn.guess or turn.voiced_ms < SHORTEST_SPEECH_MS:
+    def _end_if_due(self) -> list[Step]:
+        turn = self._turn
+        if turn is None or ((self._held or self._run_ms) and not turn.closing):
             return []
-        turn.guess = Phrase(np.concatenate(turn.windows), _text(turn.kept))
-        return [*self._drop_caption(turn), Recognise(turn.guess)]
-
-    def _drop_caption(self, turn: _Turn) -> list[Step]:
-        caption, turn.caption = turn.caption, None
-        return [Abandon(caption)] if caption else []
-
-    def _cut_at_quietest(self, turn: _Turn) -> list[Step]:
-        half = len(turn.windows) // 2
-        cut = half + int(np.square(turn.windows[half:-1]).sum(axis=1).argmin())
-        turn.kept.append(Phrase(np.concatenate(turn.windows[: cut + 1]), _text(turn.kept)))
-        turn.windows = turn.windows[cut:]
-        return [*self._drop_caption(turn), Recognise(turn.kept[-1])]
-
-    def _end_if_due(self, turn: _Turn) -> list[Step]:
-        if self._held and turn.length_ms < LONGEST_TURN_MS:
+        if not turn.has_speech:
+            return self._end() if turn.closing or turn.silence_ms >= FALSE_ALARM_MS else []
+        if (ending := turn.words.ending) is None:
             return []
-        forced = self._released or turn.length_ms >= LONGEST_TURN_MS
-        if turn.voiced_ms < SHORTEST_SPEECH_MS:
-            if not forced and turn.silence_ms < FALSE_ALARM_MS:
-                return []
-        elif not (turn.guess and turn.guess.heard and all(phrase.heard for phrase in turn.kept)) or (
-            not forced and turn.silence_ms < (self._patience_ms or self._pace.silence_needed_ms(turn.guess.heard))
-        ):
-            return []
-        self._turn, self._released = None, False
-        ended = TurnEnded(_text(turn.phrases), turn.length_ms - turn.silence_ms, turn.silence_ms)
-        return [ended] if turn.announced else []
+        return self._end() if turn.closing or turn.silence_ms >= self._silence_needed_ms(ending) else []
+
+    def _silence_needed_ms(self, ending: Heard) -> int:
+        if ending.before_closing_word is not None:
+            return SHORTEST_WAIT_MS
+        return self._patience_ms or self._pace.silence_needed_ms(ending.finished)
+
+    def _end(self) -> list[Step]:
+        turn, self._turn = self._turn, None
+        assert turn
+        if turn.has_speech and not turn.closing:
+            self._pace.note_end()
+        text, steps = turn.words.finish()
+        return [*steps, TurnEnded(text, turn.length_ms - turn.silence_ms, turn.silence_ms)] if turn.announced else []

@@ -1,0 +1,186 @@
+"""Turn-taking with a scripted recogniser. Each window holds its own number, so a phrase shows what it covers."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from calls.speech import turns as limits
+from calls.speech.turn_end import Heard
+from calls.speech.turns import Abandon, Caption, Recognise, TurnEnded, Turns, VoiceBegan
+from calls.speech.vad import WINDOW, WINDOW_MS
+
+
+class Script:
+    """The recogniser writes the number of each voiced window as a word."""
+
+    def __init__(self, patience_ms=None, finished=1.0, prompt=True):
+        self.turns, self.finished, self.prompt = Turns(patience_ms), finished, prompt
+        self.notices, self.awaited, self.abandoned, self.spoken, self.asked_ms = [], [], [], [], []
+
+    @property
+    def ended(self):
+        return [notice for notice in self.notices if isinstance(notice, TurnEnded)]
+
+    @property
+    def words(self):
+        return [int(word) for turn in self.ended for word in turn.text.split()]
+
+    def speak(self, ms):
+        for _ in range(ms // WINDOW_MS):
+            self.spoken.append(len(self.spoken) + 1)
+            self.follow(self.turns.hear(np.full(WINDOW, self.spoken[-1], np.float32), 0.9))
+        return self
+
+    def pause(self, ms):
+        for _ in range(ms // WINDOW_MS):
+            self.follow(self.turns.hear(np.zeros(WINDOW, np.float32), 0.0))
+        return self
+
+    def hold(self):
+        return self.follow(self.turns.hold())
+
+    def release(self):
+        return self.follow(self.turns.release())
+
+    def heard(self, phrase):
+        return Heard(" ".join(str(int(number)) for number in phrase.sound[::WINDOW] if number), self.finished)
+
+    def answer(self, which=0):
+        if self.awaited:
+            phrase = self.awaited.pop(which % len(self.awaited))
+            self.follow(self.turns.recognised(phrase, self.heard(phrase)))
+        return self
+
+    def answer_abandoned(self):
+        if self.abandoned:
+            assert self.turns.recognised(self.abandoned.pop(), Heard("stale", 1.0)) == []
+
+    def follow(self, steps):
+        for step in steps:
+            if isinstance(step, Recognise):
+                self.awaited.append(step.phrase)
+                self.asked_ms.append(len(step.phrase.sound) // WINDOW * WINDOW_MS)
+            elif isinstance(step, Abandon):
+                self.awaited.remove(step.phrase)
+                self.abandoned.append(step.phrase)
+            else:
+                self.notices.append(step)
+        return self.answer() if self.prompt else self
+
+
+def histories(speech_ms):
+    step = st.one_of(
+        st.tuples(st.just("speak"), speech_ms),
+        st.tuples(st.just("pause"), st.sampled_from([32, 64, 160, 192, 400, 2000])),
+        st.tuples(st.just("answer"), st.integers(0, 3)),
+        st.tuples(st.sampled_from(["answer_abandoned", "hold", "release"])),
+    )
+    return st.lists(step, max_size=25)
+
+
+def played(history, finished, patience_ms=None):
+    script = Script(patience_ms, finished, prompt=False)
+    for action, *arguments in history:
+        getattr(script, action)(*arguments)
+    script.release()
+    while script.awaited:
+        script.answer()
+    return script
+
+
+@given(histories(st.sampled_from([32, 64, 96, 160, 1000, 3500])), st.floats(0, 1), st.sampled_from([None, 100, 5000]))
+def test_each_voice_gets_one_end_with_its_words_in_order(history, finished, patience_ms):
+    script = played(history, finished, patience_ms)
+    kinds = [type(notice) for notice in script.notices if not isinstance(notice, Caption)]
+    assert kinds == [VoiceBegan, TurnEnded] * len(script.ended)
+    assert script.words == sorted(set(script.words))
+    assert not script.turns.is_open
+
+
+@given(histories(st.sampled_from([160, 1000, 3500, 10_016])), st.floats(0, 1))
+def test_no_word_is_lost_or_doubled(history, finished):
+    lengths_ms = np.cumsum([sum(step[1:]) for step in history])
+    history = history[: np.searchsorted(lengths_ms, limits.LONGEST_BACKLOG_MS - 1000)]
+    script = played(history, finished)
+    assert script.words == script.spoken
+
+
+def test_the_wait_grows_with_doubt():
+    waits = [Script(finished=chance).speak(1000).pause(3000).ended[0].silence_ms for chance in (0.95, 0.35, 0.02)]
+    assert waits[0] <= 200 < waits[1] < 1700 <= waits[2]
+
+
+def test_patience_counts_from_the_latest_speech():
+    script = Script(patience_ms=5000).speak(3000).pause(4000).speak(12_000).pause(4000).speak(3000).pause(4900)
+    assert not script.ended
+    assert script.pause(200).words == script.spoken
+    assert len(script.ended) == 1
+
+
+def test_a_blip_does_not_restart_the_wait():
+    script = Script(finished=0.0).speak(1000).pause(1400).speak(96).pause(320)
+    assert len(script.ended) == 1
+
+
+def test_clicks_under_push_to_talk_do_not_add_up_to_speech():
+    script = Script().hold()
+    for _ in range(20):
+        script.speak(64).pause(400)
+    assert [turn.text for turn in script.release().ended] == [""]
+
+
+def test_no_silence_ends_a_held_turn():
+    script = Script().hold().speak(500).pause(9000).speak(500)
+    assert not script.ended
+    assert script.release().words == script.spoken
+
+
+@pytest.mark.parametrize("pause_ms", [0, 200])
+def test_the_work_at_the_end_does_not_grow_with_the_turn(pause_ms):
+    script = Script(finished=0.0)
+    for _ in range(90):
+        script.speak(2000).pause(pause_ms)
+    assert script.pause(2000).words == script.spoken
+    assert max(script.asked_ms) <= (5000 if pause_ms else limits.LONGEST_PHRASE_MS + 100)
+
+
+@pytest.mark.parametrize("held", [False, True])
+def test_endless_speech_is_delivered_at_the_limit(held):
+    script = Script().hold() if held else Script()
+    assert len(script.speak(limits.LONGEST_TURN_MS + 1000).ended) == 1
+    assert script.release().words == script.spoken
+
+
+def test_a_released_turn_ends_even_if_the_recogniser_never_answers():
+    script = Script(prompt=False).speak(1000).release().pause(limits.LONGEST_BACKLOG_MS + 100)
+    assert len(script.ended) == 1
+    assert not script.awaited
+
+
+def test_a_closing_word_overrides_patience():
+    script = Script(patience_ms=5000)
+    script.heard = lambda phrase: Heard("Run the tests, over.", 0.1, "Run the tests")
+    assert [turn.text for turn in script.speak(1000).pause(200).ended] == ["Run the tests"]
+
+
+def test_a_join_in_mid_sentence_has_no_full_stop():
+    script, answers = Script(), iter([Heard("Please open the.", 0.02), Heard("settings file.", 0.9)])
+    script.heard = lambda phrase: Heard("", 0.0) if phrase.caption_only else next(answers)
+    assert script.speak(7000).pause(1000).speak(800).pause(2000).ended[0].text == "Please open the settings file."
+
+
+def test_someone_who_was_cut_off_gets_more_time_for_a_while():
+    script = Script(finished=0.5).speak(1000).pause(500)
+    for _ in range(12):
+        script.speak(1000).pause(3000)
+    first, second, *_, last = (turn.silence_ms for turn in script.ended)
+    assert second > first + 200
+    assert last <= first + WINDOW_MS
+
+
+def test_a_thinking_pause_earns_more_time_for_the_next():
+    script = Script(finished=0.0).speak(1000).pause(1500)
+    script.finished = 0.36
+    assert not script.speak(1000).pause(1500).ended
+    assert Script(finished=0.36).speak(1000).pause(1500).ended
