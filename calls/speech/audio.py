@@ -15,11 +15,12 @@ def silence(count: int) -> Samples:
 
 
 def from_pcm(pcm: bytes) -> Samples:
-    return np.frombuffer(pcm, "<i2") * np.float32(1 / 32768)
+    samples: Samples = np.frombuffer(pcm, "<i2") * np.float32(1 / 32768)
+    return samples
 
 
 def to_pcm(samples: Samples) -> bytes:
-    return (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
+    return bytes((samples.clip(-1, 1) * 32767).astype("<i2"))
 
 
 class Resampler:

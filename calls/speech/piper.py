@@ -40,7 +40,8 @@ class Piper:
         sound_ends_s = durations.ravel().cumsum()[1::2] * SAMPLES_PER_FRAME / self._rate_hz
         # espeak-ng runs some words together, so each word gets its share of the clause's sounds.
         shares = np.cumsum([len(phonemes(word, self._accent)) + 1 for word in words])
-        last_sounds = (shares / shares[-1] * len(sounds)).astype(int)
+        voiced = len("".join(sounds).rstrip(" .,;:!?"))
+        last_sounds = (shares / shares[-1] * voiced).astype(int)
         return Speech(self._rate_hz, sound_ends_s[last_sounds].tolist(), self._vocode(frames))
 
     def _vocode(self, frames: Samples) -> Iterator[Samples]:

@@ -11,9 +11,12 @@ from pathlib import Path
 import onnxruntime
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+from voicehook.refusal import Refusal
 
-class ModelUnavailable(Exception):
-    """A model cannot be had. The message says which one, and what to do."""
+
+class ModelUnavailable(Refusal):
+    def __init__(self, problem_and_fix: str) -> None:
+        super().__init__(503, "model_unavailable", problem_and_fix)
 
 
 @dataclass(frozen=True)

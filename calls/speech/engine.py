@@ -1,0 +1,96 @@
+"""The local engine: which model serves which language. Each loads once and is shared by all calls."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from calls.speech.audio import MODEL_RATE_HZ, silence
+from calls.speech.batch import DetectionBatch
+from calls.speech.interfaces import Recogniser, Voice
+from calls.speech.moonshine import Moonshine
+from calls.speech.piper import Piper
+from calls.speech.pool import Pool
+from calls.speech.store import ModelStore
+from calls.speech.turn_end import TurnJudge
+from calls.speech.vad import VoiceDetector
+from calls.speech.vocabulary import Vocabulary
+
+T = TypeVar("T")
+
+VOICES = {
+    "en": "en_US-ljspeech-medium",
+    "de": "de_DE-thorsten-medium",
+    "ca": "ca_ES-upc_ona-medium",
+    "cs": "cs_CZ-jirka-medium",
+    "da": "da_DK-talesyntese-medium",
+    "el": "el_GR-rapunzelina-medium",
+    "es": "es_ES-davefx-medium",
+    "fi": "fi_FI-harri-medium",
+    "fr": "fr_FR-siwis-medium",
+    "hu": "hu_HU-anna-medium",
+    "id": "id_ID-news_tts-medium",
+    "it": "it_IT-paola-medium",
+    "nl": "nl_NL-pim-medium",
+    "no": "no_NO-talesyntese-medium",
+    "pl": "pl_PL-gosia-medium",
+    "pt": "pt_BR-faber-medium",
+    "ro": "ro_RO-mihai-medium",
+    "ru": "ru_RU-denis-medium",
+    "sk": "sk_SK-lili-medium",
+    "sv": "sv_SE-nst-medium",
+    "tr": "tr_TR-dfki-medium",
+    "vi": "vi_VN-vais1000-medium",
+}
+
+
+@dataclass(frozen=True)
+class Ears:
+    recogniser: Recogniser
+    judge: TurnJudge
+
+
+class LocalEngine:
+    def __init__(self, store: ModelStore, threads: int) -> None:
+        self.store = store
+        self.pool = Pool(threads)
+        self.detection = DetectionBatch(VoiceDetector())
+        self._loader = ThreadPoolExecutor(2, "models")
+        self._models: dict[Hashable, Future[Any]] = {}
+
+    async def warm_up(self) -> None:
+        await asyncio.gather(self.ears("en"), self.voice("en"))
+
+    async def ears(self, language: str, *, accurate: bool = False) -> Ears:
+        fast = language == "en" and not accurate
+
+        def load() -> Ears:
+            recogniser: Recogniser
+            if fast:
+                recogniser = Moonshine(self.store)
+            else:
+                from calls.speech.whisper import Whisper
+
+                recogniser = Whisper(self.store, "small", language)  # base gets half of the words in German wrong
+            # A model's first run is several times slower than the rest.
+            recogniser.recognise(silence(MODEL_RATE_HZ), Vocabulary(), threading.Event())
+            return Ears(recogniser, TurnJudge(self.store, language))
+
+        return await self._once((language, fast), load)
+
+    async def voice(self, language: str) -> Voice:
+        def load() -> Voice:
+            voice = Piper(self.store, VOICES[language])
+            next(voice.speak(["Hello."]).pieces)
+            return voice
+
+        return await self._once(VOICES[language], load)
+
+    async def _once(self, key: Hashable, load: Callable[[], T]) -> T:
+        model = self._models.get(key)
+        if model is None or (model.done() and model.exception()):
+            model = self._models[key] = self._loader.submit(load)
+        loaded: T = model.result() if model.done() else await asyncio.shield(asyncio.wrap_future(model))
+        return loaded

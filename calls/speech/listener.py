@@ -1,0 +1,111 @@
+"""Turns one person's microphone into notices: a voice began, a caption, a turn ended."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ, Resampler, Samples, silence
+from calls.speech.batch import Microphone
+from calls.speech.echo import EchoCanceller
+from calls.speech.engine import Ears, LocalEngine
+from calls.speech.pool import Priority
+from calls.speech.turn_end import Heard
+from calls.speech.turns import Abandon, Notice, Phrase, Recognise, Step, Turns
+from calls.speech.vad import WINDOW
+from calls.speech.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RecognitionFailed:
+    pass
+
+
+class Listener:
+    def __init__(
+        self,
+        engine: LocalEngine,
+        ears: Ears,
+        patience_ms: int | None,
+        vocabulary: Callable[[], Vocabulary],
+        notify: Callable[[Notice | RecognitionFailed], None],
+    ) -> None:
+        self._engine, self._ears, self._vocabulary, self._notify = engine, ears, vocabulary, notify
+        self._turns = Turns(patience_ms)
+        self._microphone = Microphone(lambda window, chance: self._take(self._turns.hear(window, chance)))
+        self._echo = EchoCanceller()
+        self._heard_to_model = Resampler(LINE_RATE_HZ, MODEL_RATE_HZ)
+        self._played_to_model = Resampler(LINE_RATE_HZ, MODEL_RATE_HZ)
+        self._unwindowed = silence(0)
+        self._jobs: dict[Phrase, tuple[asyncio.Future[Heard], threading.Event]] = {}
+        self.recognition_ms = 0  # of the latest phrase, with its wait for a thread
+
+    @property
+    def in_turn(self) -> bool:
+        return self._turns.is_open or bool(self._microphone.waiting)
+
+    def hear(self, sound: Samples) -> None:
+        sound = np.concatenate((self._unwindowed, self._heard_to_model(sound)))
+        whole = len(sound) - len(sound) % WINDOW
+        self._unwindowed = sound[whole:]
+        self._microphone.waiting.extend(self._echo.clean(sound[at : at + WINDOW]) for at in range(0, whole, WINDOW))
+        self._engine.detection.add(self._microphone)
+
+    def expect_echo(self, sound: Samples) -> None:
+        self._echo.queue(self._played_to_model(sound))
+
+    def playback_flushed(self) -> None:
+        self._echo.flush()
+
+    def hold(self) -> None:
+        self._microphone.when_heard(lambda: self._take(self._turns.hold()))
+
+    def release(self) -> None:
+        self._microphone.when_heard(lambda: self._take(self._turns.release()))
+
+    def close(self) -> None:
+        self._microphone.waiting.clear()
+        self._take([Abandon(phrase) for phrase in self._jobs])
+
+    def _take(self, steps: list[Step]) -> None:
+        for step in steps:
+            match step:
+                case Recognise(phrase):
+                    self._recognise(phrase)
+                case Abandon(phrase):
+                    if job := self._jobs.pop(phrase, None):
+                        job[0].cancel()
+                        job[1].set()
+                case _:
+                    self._notify(step)
+
+    def _recognise(self, phrase: Phrase) -> None:
+        if phrase.caption_only and not self._engine.pool.has_spare_thread:
+            return
+        sound, vocabulary, abandoned, began = phrase.sound, self._vocabulary(), threading.Event(), time.monotonic()
+
+        def recognise() -> Heard:
+            recognition = self._ears.recogniser.recognise(sound, vocabulary, abandoned)
+            if phrase.caption_only or abandoned.is_set():
+                return Heard(recognition.text, 0.0)
+            return self._ears.judge.judge(sound, recognition, phrase.earlier_text)
+
+        def finish(job: asyncio.Future[Heard]) -> None:
+            if self._jobs.pop(phrase, None) is None:
+                return
+            if error := job.exception():
+                log.error("Recognition failed", exc_info=error)
+                self._notify(RecognitionFailed())
+            if not phrase.caption_only:
+                self.recognition_ms = round((time.monotonic() - began) * 1000)
+            self._take(self._turns.recognised(phrase, Heard("", 1.0) if error else job.result()))
+
+        job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else Priority.SPECULATIVE, recognise)
+        job.add_done_callback(finish)
+        self._jobs[phrase] = job, abandoned
