@@ -1,0 +1,167 @@
+"""The say queue: one voice at a time, and exactly one final state for every say.
+
+    waiting ──▶ playing ──▶ spoken
+       ▲           │ a voice begins
+       │ noise     ▼
+       └──────── paused ──▶ interrupted
+
+A say leaves any of the three as `replaced`, `interrupted` or `dropped` when its owner or a person wants that,
+and as `dropped` or `interrupted` when playing it stalls.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from calls.room.clock import Clock
+from calls.room.effects import Hush, Outbox, Play, Prepare, Script
+from calls.room.say import Say, SayReports
+from voicehook.refusal import Refusal
+
+Mode = Literal["append", "overwrite", "revise"]
+
+MOST_WAITING = 50  # for each owner
+MOST_FALSE_CUTS = 3  # a room that noisy is better served by silence
+STALL_S = 10
+
+
+class SayQueue:
+    def __init__(self, clock: Clock, outbox: Outbox, reports: SayReports) -> None:
+        self._clock, self._outbox, self._reports = clock, outbox, reports
+        self.waiting: list[Say] = []
+        self.playing: Say | None = None
+        self.paused: Say | None = None
+        self._played_at = 0.0
+        self._prepared: Script | None = None
+
+    @property
+    def unfinished(self) -> list[Say]:
+        return [say for say in (self.playing, self.paused, *self.waiting) if say]
+
+    def add(self, say: Say, mode: Mode = "append") -> None:
+        own = [other for other in self.waiting if other.owner == say.owner]
+        replaced = [other for other in own if not other.started] if mode != "append" else []
+        if len(own) - len(replaced) >= MOST_WAITING:
+            if say.owner:
+                raise Refusal(429, "queue_full", f"{MOST_WAITING} of your says are waiting. Wait, or overwrite them.")
+            self._end(own[0], "replaced")  # Delta's oldest remark is stale by now
+        place = self.waiting.index(replaced[0]) if replaced else len(self.waiting)
+        for other in replaced:
+            self._end(other, "replaced")
+        if mode == "revise":
+            self._reports.revise(replaced, new=say.text)
+        self.waiting.insert(self._after_urgent() if say.urgent else place, say)
+        self._reports.status(say, "queued")
+        if say.urgent and self.playing and not self.playing.urgent and (cut := self._stop()):
+            self._requeue(cut)
+
+    def play_next(self, *, floor_is_free: bool) -> None:
+        if floor_is_free and self.waiting and not (self.playing or self.paused):
+            say = self.playing = self.waiting.pop(0)
+            say.started, self._played_at = True, self._clock.now
+            self._outbox.add(Play(say.script))
+            self._watch()
+        if self.waiting and self.waiting[0].script != self._prepared:
+            self._prepared = self.waiting[0].script
+            self._outbox.add(Prepare(self._prepared))
+
+    def progress(self, heard_chars: int) -> None:
+        if self.playing and heard_chars > self.playing.heard:
+            self.playing.heard = min(heard_chars, len(self.playing.text))
+            self._watch()
+
+    def sounding(self) -> None:
+        if say := self.playing:
+            say.timings_ms.setdefault("synthesis", self._clock.ms_since(self._played_at))
+            self._reports.sounding(say)
+
+    def played_out(self) -> None:
+        if say := self.playing:
+            say.heard = len(say.text)
+            self._stop(hush=False)
+
+    def voice_failed(self) -> None:
+        if say := self._stop():
+            self._end(say, "dropped", "no_audio")
+
+    def pause(self) -> None:
+        """Fall silent at once. `resume` or `barge_in` follows, when it is known what the sound was."""
+        self.paused = self._stop() or self.paused
+
+    def resume(self) -> None:
+        if say := self.paused:
+            say.false_cuts += 1
+            if say.false_cuts > MOST_FALSE_CUTS:
+                self.barge_in()
+            else:
+                self._reports.status(say, "interrupted", "no_user_speech")
+                self.paused = None
+                self._requeue(say)
+
+    def barge_in(self) -> Say | None:
+        self.pause()
+        if say := self.paused:
+            self._end(say, "interrupted", "barge_in")
+        return say
+
+    def withdraw(self, owner: str | None) -> None:
+        """The owner takes back all its says, and learns what was left of them."""
+        says = self._clear(lambda say: say.owner == owner)
+        for say in says:
+            self._end(say, "interrupted" if say.began_at else "replaced")
+        self._reports.revise(says)
+
+    def drop(self, reason: str, which: Callable[[Say], bool] = lambda _: True) -> list[Say]:
+        says = self._clear(which)
+        for say in says:
+            self._end(say, "dropped", reason)
+        return says
+
+    def _clear(self, which: Callable[[Say], bool]) -> list[Say]:
+        cut = self._stop() if self.playing and which(self.playing) else None
+        return [say for say in (cut, *self.unfinished) if say and which(say)]
+
+    def _stop(self, *, hush: bool = True) -> Say | None:
+        """Takes the playing say off the air, and returns it unless its last word was heard."""
+        say, self.playing = self.playing, None
+        if say is None:
+            return None
+        self._clock.cancel("stall")
+        if hush:
+            self._outbox.add(Hush())
+        if finished := say.is_heard_out or not hush:
+            say.heard = len(say.text)
+        self._reports.silent(say)
+        if finished:
+            self._end(say, "spoken")
+        return None if finished else say
+
+    def _requeue(self, say: Say) -> None:
+        say.rewind_for_resuming()
+        self.waiting.insert(self._after_urgent(), say)
+        self._reports.status(say, "requeued")
+
+    def _after_urgent(self) -> int:
+        return next((place for place, say in enumerate(self.waiting) if not say.urgent), len(self.waiting))
+
+    def _watch(self) -> None:
+        self._clock.after(STALL_S, "stall", self._stalled)
+
+    def _stalled(self) -> None:
+        if (say := self._stop()) is None:
+            return
+        if say.heard > say.start:
+            self._end(say, "interrupted", "max_duration")
+            return
+        self._reports.status(say, "no_audio", "no_audio")
+        if say.retried:
+            self._end(say, "dropped", "no_audio")
+        else:
+            say.retried = True
+            self.waiting.insert(0, say)
+
+    def _end(self, say: Say, state: str, reason: str | None = None) -> None:
+        if say is self.paused:
+            self.paused = None
+        elif say in self.waiting:
+            self.waiting.remove(say)
+        self._reports.over(say, state, reason)

@@ -1,0 +1,112 @@
+"""Random histories of a room. The stage itself fails as soon as two voices overlap."""
+
+import contextlib
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from calls.room.roster import Operator, Person
+from tests.room.stage import Stage
+from voicehook.refusal import Refusal
+
+OPERATORS = st.sampled_from(["ada", "bob"])
+PEOPLE = st.sampled_from(["me", "guest"])
+FINAL = ("spoken", "replaced", "dropped", "interrupted")
+
+
+def is_final(state):
+    return state.startswith(FINAL) and state != "interrupted:no_user_speech"
+
+
+class Histories(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stage = Stage("Ada", "Bob")
+        self.room = self.stage.room
+        self.owners = {}
+        self.turns = []
+
+    def is_in(self, who):
+        return who in self.room.roster.everyone and not self.room.ended
+
+    def others_says(self, who):
+        return {say.id for say in self.room.says.unfinished if say.owner not in (who, None) and not say.is_heard_out}
+
+    @rule(who=OPERATORS, mode=st.sampled_from(["append", "overwrite", "revise"]), urgent=st.booleans())
+    def say(self, who, mode, urgent):
+        if self.is_in(who):
+            untouchable = self.others_says(who)
+            with contextlib.suppress(Refusal):
+                self.owners[self.stage.say(who, "First sentence here. Then a second one.", mode, urgent=urgent)] = who
+            assert untouchable <= self.others_says(who)
+
+    @rule(who=OPERATORS)
+    def withdraw(self, who):
+        untouchable = self.others_says(who)
+        self.room.says.withdraw(who)
+        assert untouchable <= self.others_says(who)
+
+    @rule(who=OPERATORS)
+    def operator_comes_or_goes(self, who):
+        if self.is_in(who):
+            self.room.operator_left(who, "left")
+        elif not self.room.ended:
+            self.room.operator_joined(Operator(who, who.title()))
+
+    @rule(who=PEOPLE)
+    def person_comes_or_goes(self, who):
+        if self.is_in(who):
+            self.room.person_dropped(who)
+        elif not self.room.ended:
+            self.room.person_joined(Person(who, who))
+
+    @rule(who=PEOPLE)
+    def begin_talking(self, who):
+        if self.is_in(who):
+            self.room.voice_began(who)
+
+    @rule(who=PEOPLE, kind=st.sampled_from(["noise", "spoken", "typed"]))
+    def end_turn(self, who, kind):
+        if not self.is_in(who):
+            return
+        text = "" if kind == "noise" else f"Turn number {len(self.turns)}."
+        if kind == "typed":
+            self.room.typed(who, text)
+        else:
+            self.stage.talk(text, who)
+        self.turns += [text] if text else []
+
+    @precondition(lambda self: self.stage.on_air)
+    @rule(chars=st.integers(0, 45))
+    def play_some(self, chars):
+        self.stage.play(chars)
+
+    @precondition(lambda self: self.stage.on_air)
+    @rule(fails=st.booleans())
+    def finish_playing(self, fails):
+        self.room.says.voice_failed() if fails else self.stage.play_out()
+
+    @rule(seconds=st.sampled_from([0.5, 4, 11, 130]))
+    def wait(self, seconds):
+        self.stage.wait(seconds)
+
+    @invariant()
+    def nothing_plays_over_a_person_and_nothing_waits_in_silence(self):
+        self.stage.settle()
+        may_speak = self.room.floor.is_free and self.room.roster.people
+        assert bool(self.stage.on_air) == bool(may_speak and self.room.says.unfinished)
+
+    def teardown(self):
+        self.room.end("hangup")
+        self.stage.settle()
+        for seq, owner in self.owners.items():
+            states = self.stage.states(owner, seq)
+            assert [is_final(state) for state in states] == [False] * (len(states) - 1) + [True]
+            assert not self.stage.states({"ada": "bob", "bob": "ada"}[owner], seq)
+        assert [line.text for line in self.stage.record if line.role == "user"] == self.turns
+        assert len({line.id for line in self.stage.record}) == len(self.stage.record)
+
+
+TestHistories = Histories.TestCase
+TestHistories.settings = settings(max_examples=200, stateful_step_count=40)
