@@ -1,0 +1,65 @@
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.keys import digest, new_key
+from accounts.models import Account, SignInLink, Token
+from voicehook.refusal import Refusal
+
+LINK_LIFETIME = timedelta(days=7)
+
+
+def create_account(name: str, *, admin: bool = False, voice: bool = True) -> Account:
+    account = Account(username=name.strip(), is_staff=admin, is_superuser=admin, can_use_voice=voice)
+    account.set_unusable_password()
+    try:
+        account.full_clean(validate_unique=False)
+    except ValidationError as invalid:
+        raise Refusal(422, "invalid", f'"{name}" cannot be a name. {invalid.messages[0]}') from None
+    if Account.objects.filter(username__iexact=account.username).exists():
+        raise Refusal(409, "name_taken", f'"{name}" is taken. `voicehook link {name}` signs that account in.')
+    account.save()
+    return account
+
+
+def account_named(name: str) -> Account:
+    if account := Account.objects.filter(username__iexact=name.strip()).first():
+        return account
+    raise Refusal(404, "no_account", f'There is no account "{name}". `voicehook adduser {name}` makes it.')
+
+
+@transaction.atomic
+def first_owner() -> Account | None:
+    """The admin who still needs a way in, made on the first start. None once any admin has signed in."""
+    admins = Account.objects.filter(is_superuser=True).order_by("pk")
+    if admins.exclude(last_login=None).exists():
+        return None
+    name = "owner"
+    while not admins.exists() and Account.objects.filter(username__iexact=name).exists():
+        name += "_"
+    return admins.first() or create_account(name, admin=True)
+
+
+def issue_token(account: Account, kind: Token.Kind) -> str:
+    key = new_key("vha" if kind == Token.Kind.AGENT else "vhp")
+    Token.objects.create(account=account, kind=kind, digest=digest(key))
+    return key
+
+
+def find_token(key: str) -> Token | None:
+    return Token.objects.select_related("account").filter(digest=digest(key), account__is_active=True).first()
+
+
+def issue_sign_in_code(account: Account) -> str:
+    code = new_key("vhl")
+    SignInLink.objects.create(account=account, digest=digest(code), expires_at=timezone.now() + LINK_LIFETIME)
+    return code
+
+
+def redeem_sign_in_code(code: str) -> Account | None:
+    links = SignInLink.objects.filter(digest=digest(code), expires_at__gt=timezone.now())
+    link = links.select_related("account").filter(account__is_active=True).first()
+    # Of two requests with one code, only one deletes the row.
+    return link.account if link and links.delete()[0] else None

@@ -1,0 +1,55 @@
+"""How a person wants to be heard: the limits of each setting, and the one way to change them."""
+
+import re
+from typing import Annotated
+
+from django.conf.locale import LANG_INFO
+from django.db.models import F
+from pydantic import AfterValidator, ConfigDict, Field
+
+from accounts.models import Account, VoiceSettings
+from voicehook.refusal import Refusal
+from voicehook.schema import CamelSchema, Text
+
+# Each has a recogniser and a voice.
+CODES = "en de ca cs da el es fi fr hu id it nl no pl pt ro ru sk sv tr vi"
+LANGUAGES = {code: LANG_INFO[code]["name_local"] for code in CODES.split()}
+
+
+def language_code(tag: str) -> str:
+    """`DE`, `de-AT` and `de_DE` are all German."""
+    if (code := re.split("[-_]", tag.lower())[0]) not in LANGUAGES:
+        raise ValueError(f"choose one of {', '.join(LANGUAGES)}")
+    return code
+
+
+def distinct(terms: list[str]) -> list[str]:
+    return list({term.casefold(): term for term in terms if term}.values())
+
+
+Language = Annotated[Text, AfterValidator(language_code)]
+Terms = Annotated[list[Annotated[Text, Field(max_length=60)]], Field(max_length=200), AfterValidator(distinct)]
+
+
+class VoiceChange(CamelSchema):
+    """Only the fields that are sent change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    expected_revision: int = Field(ge=0, lt=2**31)
+    language: Language = "en"
+    recognition: VoiceSettings.Recognition = VoiceSettings.Recognition.FAST
+    patience_ms: int | None = Field(None, ge=200, le=30_000)
+    vocabulary: Terms = []
+
+
+class ChangedMeanwhile(Refusal):
+    def __init__(self) -> None:
+        super().__init__(409, "revision_conflict", "These settings were changed elsewhere. Check them and save again.")
+
+
+def change_voice_settings(account: Account, change: VoiceChange) -> None:
+    unchanged = VoiceSettings.objects.filter(pk=VoiceSettings.of(account).pk, revision=change.expected_revision)
+    fields = change.model_dump(exclude_unset=True, exclude={"expected_revision"})
+    if not unchanged.update(revision=F("revision") + 1, **fields):
+        raise ChangedMeanwhile

@@ -1,0 +1,122 @@
+"""Changes to a call's record."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.keys import digest, new_key
+from accounts.models import Account
+from calls.endings import CallOver
+from calls.invites import new_slug
+from calls.models import Call, Ticket, TranscriptLine
+from calls.room.effects import Keep
+from voicehook.refusal import Refusal
+
+TICKET_LIFETIME = timedelta(seconds=30)
+LEASE = timedelta(seconds=20)
+
+
+def open_calls() -> QuerySet[Call]:
+    return Call.objects.exclude(state=Call.State.ENDED)
+
+
+def own_call(account: Account, call_id: UUID) -> Call:
+    if call := account.calls.filter(pk=call_id).first():
+        return call
+    raise Refusal(404, "no_call", "You have no call with that id.")
+
+
+def require_grant(account: Account) -> None:
+    if not (account.is_active and account.can_use_voice):
+        raise Refusal(403, "not_granted", "This account may not make calls. An admin can grant voice to it.")
+
+
+def slot_taken() -> Refusal:
+    return Refusal(409, "call_active", "This account is already in a call. Hang up there first.")
+
+
+def reserve_call(account: Account, language: str) -> tuple[Call, str]:
+    try:
+        with transaction.atomic():
+            lease_until = timezone.now() + TICKET_LIFETIME
+            call = Call.objects.create(account=account, slug=new_slug(), language=language, lease_until=lease_until)
+            return call, issue_ticket(call)
+    except IntegrityError:
+        raise slot_taken() from None
+
+
+def issue_ticket(call: Call) -> str:
+    if call.state == Call.State.ENDED:
+        raise CallOver(call.reason)
+    key = new_key("vht")
+    Ticket.objects.create(call=call, digest=digest(key), expires_at=timezone.now() + TICKET_LIFETIME)
+    return key
+
+
+def redeem_ticket(call_id: str, key: str, server: str) -> Call:
+    """The first ticket of a call also gives its room to `server`."""
+    ticket = Ticket.objects.select_related("call__account").filter(digest=digest(key)).first()
+    if ticket is None or str(ticket.call_id) != call_id:
+        raise Refusal(401, "ticket_wrong", "That is not a ticket for this call.")
+    if not Ticket.objects.filter(pk=ticket.pk, used=False).update(used=True):
+        raise Refusal(401, "ticket_used", "That ticket has been used. Each lets one connection in.")
+    if ticket.expires_at < (now := timezone.now()):
+        raise Refusal(401, "ticket_expired", f"That ticket has expired. Each lasts {TICKET_LIFETIME.seconds} s.")
+    call = ticket.call
+    reserved = Call.objects.filter(pk=call.pk, state=Call.State.RESERVED)
+    try:
+        require_grant(call.account)
+    except Refusal as refusal:
+        end_calls(reserved, refusal.reason)
+        raise
+    reserved.update(state=Call.State.LIVE, started_at=now, server=server, lease_until=now + LEASE)
+    call.refresh_from_db(fields=["state", "reason", "server"])
+    if call.state == Call.State.ENDED:
+        raise CallOver(call.reason)
+    if call.server != server:
+        raise Refusal(409, "other_server", "Another server holds this call. Connect again, or start a new call.")
+    return call
+
+
+def renew_leases(call_ids: Iterable[UUID]) -> dict[UUID, str]:
+    """Returns those that the record says are over, each with its reason."""
+    calls = Call.objects.filter(pk__in=list(call_ids))
+    calls.update(lease_until=timezone.now() + LEASE)
+    return dict(calls.filter(state=Call.State.ENDED).values_list("pk", "reason"))
+
+
+def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:
+    rows = (
+        TranscriptLine(
+            call_id=call_id,
+            key=kept.line.id,
+            role=kept.line.role,
+            speaker=kept.line.speaker,
+            text=kept.line.text,
+            unspoken=kept.line.unspoken or "",
+            at=datetime.fromtimestamp(kept.line.t, UTC),
+            timings_ms=kept.timings_ms,
+        )
+        for kept in lines
+    )
+    TranscriptLine.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def end_calls(calls: QuerySet[Call], reason: str) -> None:
+    calls.exclude(state=Call.State.ENDED).update(state=Call.State.ENDED, reason=reason, ended_at=timezone.now())
+
+
+def end_lapsed_calls() -> None:
+    lapsed = Call.objects.filter(lease_until__lt=timezone.now())
+    end_calls(lapsed.filter(state=Call.State.RESERVED), "never_connected")
+    end_calls(lapsed, "server_lost")
+
+
+def end_calls_of_earlier_run() -> None:
+    """Only for a server that knows it is the only one."""
+    end_calls(Call.objects.all(), "server_lost")
+    Call.objects.filter(lease_until__gt=timezone.now()).update(lease_until=timezone.now())

@@ -1,0 +1,25 @@
+"""Why a call, or one party's part in it, came to an end."""
+
+from voicehook.refusal import Refusal
+
+MESSAGES = {
+    "hangup": "The person hung up.",
+    "idle_no_human": "The call ended because no person had been connected for several minutes.",
+    "never_connected": "Nobody connected to the call in time.",
+    "replaced": "A newer connection or call took this one's place.",
+    "server_restart": "The server was stopped.",
+    "server_lost": "The server that held the call stopped answering.",
+    "server_error": "The server ran into an error. Its log says where.",
+    "left": "You left the call.",
+    "rejoined": "A newer session with the same identity took this one's place.",
+    "idle_timeout": "You were taken out of the call because you stopped asking for events. Join again to return.",
+}
+
+
+def message_for(reason: str) -> str:
+    return MESSAGES.get(reason, "The call is over.")
+
+
+class CallOver(Refusal):
+    def __init__(self, reason: str) -> None:
+        super().__init__(410, reason, message_for(reason))

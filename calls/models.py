@@ -1,0 +1,74 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+
+from accounts.models import Account
+
+
+class Call(models.Model):
+    class State(models.TextChoices):
+        RESERVED = "reserved"  # holds the account's slot until the person connects
+        LIVE = "live"
+        ENDED = "ended"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="calls")
+    slug = models.SlugField(unique=True)
+    language = models.CharField(max_length=8)
+    state = models.CharField(max_length=16, choices=State, default=State.RESERVED)
+    reason = models.CharField(max_length=32, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    started_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    # The channel of the process that runs the room. It is believed only until the lease runs out.
+    server = models.CharField(max_length=100, blank=True)
+    lease_until = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account"], condition=~Q(state="ended"), name="one_slot")]
+        indexes = [models.Index(fields=["lease_until"], condition=~Q(state="ended"), name="open_calls")]
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Ticket(models.Model):
+    """Lets one socket into one call, once."""
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="tickets")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    used = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"ticket {self.pk}"
+
+
+class TranscriptLine(models.Model):
+    call = models.ForeignKey(Call, models.CASCADE, related_name="lines")
+    key = models.CharField(max_length=32)
+    role = models.CharField(max_length=16)
+    speaker = models.CharField(max_length=150)
+    text = models.TextField()
+    unspoken = models.TextField(blank=True)
+    at = models.DateTimeField()
+    timings_ms = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["at", "pk"]
+        constraints = [models.UniqueConstraint(fields=["call", "key"], name="line_once")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class OperatorSession(models.Model):
+    """Outlives the room, so that an agent which asks late learns how its call ended."""
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="sessions")
+    digest = models.CharField(max_length=64, unique=True)
+    identity = models.CharField(max_length=128)
+
+    def __str__(self) -> str:
+        return self.identity

@@ -1,0 +1,1 @@
+"""The faces that agents use, over one set of operations."""

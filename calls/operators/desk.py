@@ -1,0 +1,35 @@
+"""How an operation finds the operator that it acts for."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+from calls.endings import CallOver
+from calls.operators.sessions import UnknownSession
+from calls.room.room import Room
+from calls.runtime.live import LiveRoom
+from calls.runtime.mailbox import Mailbox
+
+# The public client loses a say's receipt if that overtakes the reply which gives the say its number.
+REPLY_HEAD_START_S = 0.03
+
+
+def mailbox_of(live: LiveRoom, session: str) -> Mailbox:
+    if mailbox := live.mailboxes.get(session):
+        return mailbox
+    raise UnknownSession
+
+
+def is_present(mailbox: Mailbox, room: Room) -> bool:
+    return not (mailbox.ended or room.ended) and mailbox.identity in room.roster.operators
+
+
+@contextlib.contextmanager
+def acting(live: LiveRoom, session: str) -> Iterator[tuple[Room, Mailbox]]:
+    mailbox = mailbox_of(live, session)
+    with live.change() as room:
+        if not is_present(mailbox, room):
+            raise CallOver(mailbox.ended or room.ended or "idle_timeout")
+        room.operator_active(mailbox.identity)
+        mailbox.stream_held_until = time.monotonic() + REPLY_HEAD_START_S
+        yield room, mailbox

@@ -1,0 +1,88 @@
+"""Hearing the call: one event at a time with `next`, or all of them as a stream.
+
+Both wait first and take afterwards, as two steps, so that a request which is dropped while it waits takes nothing.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+
+from calls.endings import CallOver
+from calls.operators.desk import is_present, mailbox_of
+from calls.operators.sessions import Session
+from calls.room.packets import Json
+from calls.runtime.live import LiveRoom
+from calls.runtime.mailbox import STREAM_SIZE, ended_event
+from calls.runtime.switchboard import in_room
+
+LONGEST_WAIT_S = 120
+PING_EVERY_S = 15
+
+
+async def next_event(session: Session, timeout_s: float, after: int | None = None) -> Json:
+    if not await _wait_for_event(session.call_id, session.digest, min(max(timeout_s, 0), LONGEST_WAIT_S), after):
+        return {"ok": True, "type": "timeout", "pending": 0, "superseded": True}
+    return await _take_event(session.call_id, session.digest)
+
+
+@in_room
+async def _wait_for_event(live: LiveRoom, session: str, timeout_s: float, after: int | None) -> bool:
+    mailbox = mailbox_of(live, session)
+    if after is not None:
+        mailbox.inbox.rewind(after)
+    # A client that gave up on an earlier poll may have left its connection open.
+    mailbox.inbox.wake(superseded=True)
+    with live.change() as room:
+        if is_present(mailbox, room):
+            room.operator_active(mailbox.identity, timeout_s)
+    return bool(mailbox.ended) or await mailbox.inbox.wait(timeout_s)
+
+
+@in_room
+async def _take_event(live: LiveRoom, session: str) -> Json:
+    mailbox = mailbox_of(live, session)
+    with live.change() as room:
+        if is_present(mailbox, room):
+            room.operator_active(mailbox.identity)
+    return {**mailbox.take_next(), "humans_present": len(room.roster.people)}
+
+
+@in_room
+async def open_stream(live: LiveRoom, session: str, after: int | None) -> list[Json]:
+    mailbox = mailbox_of(live, session)
+    if after is not None:
+        mailbox.stream.rewind(after)
+    mailbox.stream.wake(superseded=True)
+    with live.change() as room:
+        peers = room.roster.peers(mailbox.identity)
+    hello = {"type": "hello", "room": live.call.slug, "identity": mailbox.identity, "expires_in": None, "peers": peers}
+    return [hello, {"type": "room-state", "peers": peers}]
+
+
+async def stream(session: Session) -> AsyncIterator[list[tuple[int | None, Json]]]:
+    """Batches of numbered events; an empty one when nothing has happened for a while."""
+    try:
+        while await _wait_for_stream(session.call_id, session.digest):
+            batch = await _take_stream(session.call_id, session.digest)
+            yield batch
+            if batch and batch[-1][1]["type"] == "ended":
+                return
+    except CallOver as over:
+        yield [(None, ended_event(over.reason))]
+
+
+@in_room
+async def _wait_for_stream(live: LiveRoom, session: str) -> bool:
+    mailbox = mailbox_of(live, session)
+    with live.change() as room:
+        if is_present(mailbox, room):
+            room.operator_streaming(mailbox.identity, PING_EVERY_S)
+    is_newest = bool(mailbox.ended) or await mailbox.stream.wait(PING_EVERY_S)
+    await asyncio.sleep(mailbox.stream_held_until - time.monotonic())
+    return is_newest
+
+
+@in_room
+async def _take_stream(live: LiveRoom, session: str) -> list[tuple[int | None, Json]]:
+    mailbox = mailbox_of(live, session)
+    return [*mailbox.stream.take(STREAM_SIZE), *([(None, ended_event(mailbox.ended))] if mailbox.ended else [])]

@@ -1,0 +1,1 @@
+"""Runs rooms: joins their rules to speech, sockets and the record."""

@@ -1,0 +1,156 @@
+"""A room that is running: feeds its rules the time, and carries out their effects."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+
+from accounts.models import VoiceSettings
+from calls.endings import CallOver
+from calls.models import Call
+from calls.room import effects
+from calls.room.room import Room
+from calls.room.roster import Person
+from calls.runtime.line import Line
+from calls.runtime.mailbox import Mailbox
+from calls.runtime.recorder import Recorder
+from calls.runtime.speaker import Speaker
+from calls.runtime.terms import Terms
+from calls.speech.engine import Ears
+
+log = logging.getLogger(__name__)
+
+READABLE_AFTER_END_S = 300
+MOST_CLOSED_MAILBOXES = 8
+
+
+class LiveRoom:
+    def __init__(self, call: Call, preferences: VoiceSettings) -> None:
+        self.call = call
+        self.terms = Terms(preferences.vocabulary)
+        self.lines: dict[str, Line] = {}
+        self.mailboxes: dict[str, Mailbox] = {}  # by the digest of the session key
+        self._patience_ms = preferences.patience_ms
+        self._epoch = time.time() - time.monotonic()
+        self._room = Room(call.language, self._now())
+        self._speaker = Speaker(self.lines.values(), self.change)
+        self._recorder = Recorder(call.pk, self._record_failed)
+        self._alarm: asyncio.TimerHandle | None = None
+        self._stored = asyncio.Event()
+
+    @contextlib.contextmanager
+    def change(self) -> Iterator[Room]:
+        """The only way to the rules. Nothing may be awaited inside."""
+        self._room.advance(self._now(), self._speaker.heard_chars)
+        try:
+            yield self._room
+        finally:
+            for effect in self._room.settle():
+                self._carry_out(effect)
+            self._set_alarm()
+
+    async def run(self) -> None:
+        """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
+        self._speaker.voice(self.call.language)
+        try:
+            await self._recorder.run()
+        except Exception:
+            log.exception("Gave up storing call %s", self.call.pk)
+        with self.change() as room:
+            room.end("server_error")
+            reason = room.ended or ""
+        self._speaker.close()
+        for line in self.lines.values():
+            line.close(reason)
+        self.lines.clear()
+        for mailbox in self.mailboxes.values():
+            mailbox.end(reason)
+        self._stored.set()
+        await asyncio.sleep(READABLE_AFTER_END_S if self.mailboxes else 0)
+
+    async def end(self, reason: str) -> None:
+        with self.change() as room:
+            room.end(reason)
+        await self._stored.wait()
+
+    def connect(self, person: Person, ears: Ears) -> Line:
+        if self._room.ended:
+            raise CallOver(self._room.ended)
+        if earlier := self.lines.get(person.identity):
+            self.disconnect(earlier, "replaced")
+        line = Line(person.identity, self.change, ears, self._patience_ms, self.terms.vocabulary)
+        self.lines[person.identity] = line
+        with self.change() as room:
+            room.person_joined(person)
+        return line
+
+    def disconnect(self, line: Line, reason: str) -> None:
+        line.close(reason)
+        if self.lines.get(line.identity) is line:
+            with self.change() as room:
+                del self.lines[line.identity]
+                room.person_dropped(line.identity)
+
+    def hang_up(self, line: Line) -> None:
+        with self.change() as room:
+            room.end("hangup")
+
+    def open_mailbox(self, key_digest: str, identity: str) -> Mailbox:
+        """A second session with one identity replaces the first, and inherits the turns that it had not fetched."""
+        mailbox = Mailbox(identity)
+        for earlier in self._open_mailboxes():
+            if earlier.identity == identity:
+                earlier.end("rejoined")
+                earlier.inbox, mailbox.inbox = mailbox.inbox, earlier.inbox
+        for old in [digest for digest, box in self.mailboxes.items() if box.ended][:-MOST_CLOSED_MAILBOXES]:
+            del self.mailboxes[old]
+        self.mailboxes[key_digest] = mailbox
+        return mailbox
+
+    def _now(self) -> float:
+        return self._epoch + time.monotonic()
+
+    def _set_alarm(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        if (due := self._room.clock.next_due) is not None:
+            self._alarm = asyncio.get_running_loop().call_later(due - self._now(), self._ring_alarm)
+
+    def _ring_alarm(self) -> None:
+        with self.change():
+            pass
+
+    def _record_failed(self) -> None:
+        with self.change() as room:
+            room.trouble("record_failed")
+
+    def _open_mailboxes(self) -> Iterator[Mailbox]:
+        return (mailbox for mailbox in self.mailboxes.values() if not mailbox.ended)
+
+    def _carry_out(self, effect: effects.Effect) -> None:
+        match effect:
+            case effects.Play(script):
+                self._speaker.play(script)
+            case effects.Prepare(script):
+                self._speaker.prepare(script)
+            case effects.Hush():
+                self._speaker.hush()
+            case effects.Send(to=to):
+                for line in self.lines.values():
+                    if line.identity in to:
+                        line.send(effect)
+                for mailbox in self._open_mailboxes():
+                    if mailbox.identity in to:
+                        mailbox.deliver(effect)
+            case effects.PeerChanged():
+                for mailbox in self._open_mailboxes():
+                    mailbox.peer_changed(effect)
+            case effects.Dismiss(identity, reason):
+                for mailbox in self._open_mailboxes():
+                    if mailbox.identity == identity:
+                        mailbox.end(reason)
+            case effects.Keep():
+                self._recorder.keep(effect)
+            case effects.End(reason):
+                self._recorder.end(reason)

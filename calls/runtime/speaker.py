@@ -1,0 +1,111 @@
+"""Plays one say at a time to everyone in the room, and knows how much of it they have heard."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+
+from calls.room.effects import Script
+from calls.room.room import Room
+from calls.runtime.engines import local_engine
+from calls.runtime.line import Line
+from calls.speech.audio import LINE_RATE_HZ
+from calls.speech.interfaces import Voice
+from calls.speech.pool import Priority
+from calls.speech.rendition import Remembering, Rendition
+from calls.speech.store import ModelUnavailable
+
+log = logging.getLogger(__name__)
+
+# Enough to ride out a busy pool or a slow network; all of it is wasted work when the say is cut.
+AHEAD_S = 1.5
+
+
+class Speaker:
+    def __init__(self, lines: Collection[Line], change: Callable[[], AbstractContextManager[Room]]) -> None:
+        self._lines, self._change = lines, change
+        self._voices: dict[str, asyncio.Task[Voice]] = {}
+        self._task: asyncio.Task[None] | None = None
+        self._playing: Rendition | None = None
+        self._prepared: tuple[Script, Rendition] | None = None
+        self._sent_s = 0.0
+
+    @property
+    def heard_chars(self) -> int:
+        return self._playing.heard_chars(self._sent_s - self._unplayed_s) if self._playing and self._lines else 0
+
+    @property
+    def _unplayed_s(self) -> float:
+        """The person who is furthest along sets the pace, so that one stalled player holds up nobody else."""
+        return min((line.unplayed_s for line in self._lines), default=0.0)
+
+    def voice(self, language: str) -> asyncio.Task[Voice]:
+        """Asked for once in a call, so that a voice which cannot be had does not delay every say."""
+        if language not in self._voices:
+            self._voices[language] = asyncio.create_task(local_engine().voice(language))
+        return self._voices[language]
+
+    def prepare(self, script: Script) -> None:
+        voice = self.voice(script.language)
+        if voice.done() and not voice.exception():
+            self._discard_prepared()
+            rendition = self._rendition(script, voice.result())
+            rendition.prepare(Priority.SPECULATIVE)
+            self._prepared = script, rendition
+
+    def play(self, script: Script) -> None:
+        # Claimed now, because the room asks for the say after it to be prepared in the same breath.
+        ready = self._prepared[1] if self._prepared and self._prepared[0] == script else None
+        self._prepared = None if ready else self._prepared
+        self._playing, self._sent_s = ready, 0.0
+        self._task = asyncio.create_task(self._play(script))
+
+    def hush(self) -> None:
+        if self._task:
+            self._task.cancel()
+        if self._playing:
+            self._playing.close()
+        self._playing = None
+        for line in self._lines:
+            line.flush()
+
+    def close(self) -> None:
+        self._discard_prepared()
+        for voice in self._voices.values():
+            if not voice.cancel():
+                voice.exception()
+
+    def _discard_prepared(self) -> None:
+        if self._prepared:
+            self._prepared[1].close()
+        self._prepared = None
+
+    def _rendition(self, script: Script, voice: Voice) -> Rendition:
+        voice = Remembering(voice) if script.fixed else voice
+        return Rendition(local_engine().pool, voice, script.text, script.language, script.start)
+
+    async def _play(self, script: Script) -> None:
+        try:
+            self._playing = self._playing or self._rendition(script, await asyncio.shield(self.voice(script.language)))
+            while (sound := await self._playing.next_piece()) is not None:
+                for line in self._lines if len(sound) else ():
+                    line.play(sound)
+                if not self._sent_s:
+                    with self._change() as room:
+                        room.says.sounding()
+                self._sent_s += len(sound) / LINE_RATE_HZ
+                await self._until_unplayed(AHEAD_S)
+            await self._until_unplayed(0)
+        except Exception as error:
+            log.error("The voice failed", exc_info=error)
+            with self._change() as room:
+                room.trouble("voice_failed", cause=error.detail if isinstance(error, ModelUnavailable) else "")
+                room.says.voice_failed()
+        else:
+            self._playing = None
+            with self._change() as room:
+                room.says.played_out()
+
+    async def _until_unplayed(self, seconds: float) -> None:
+        while (excess_s := self._unplayed_s - seconds) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(min(max(excess_s, 0.02), 0.25))

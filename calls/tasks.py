@@ -1,0 +1,15 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from calls.actions import end_lapsed_calls
+from calls.models import Ticket
+from voicehook.celery import app
+
+
+@app.task
+def sweep() -> None:
+    """Frees the slots that a crash, or a person who never connected, left taken."""
+    end_lapsed_calls()
+    # Old tickets stay for a while, so that a late one is refused as expired and not as wrong.
+    Ticket.objects.filter(expires_at__lt=timezone.now() - timedelta(hours=1)).delete()

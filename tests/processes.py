@@ -1,0 +1,111 @@
+"""Real servers in processes of their own, on loopback, for tests and benchmarks."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+OWN_SETTINGS = ("VOICEHOOK_", "DATABASE_URL", "REDIS_URL")
+
+
+def missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"CI must provide {what}")
+    pytest.skip(f"needs {what}")
+
+
+def environment(**settings):
+    """None of the developer's own settings, so that no test can reach real data. Models are shared."""
+    kept = {k: v for k, v in os.environ.items() if k == "VOICEHOOK_MODELS" or not k.startswith(OWN_SETTINGS)}
+    return kept | {name: str(value) for name, value in settings.items()}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(is_up, process, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while process.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            if is_up():
+                return
+        time.sleep(0.02)
+    raise RuntimeError(f"{process.args[0]} did not come up")
+
+
+@contextlib.contextmanager
+def running(*command, stop=signal.SIGKILL, **options):
+    with subprocess.Popen([str(part) for part in command], **options) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(stop)
+
+
+@contextlib.contextmanager
+def postgresql():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(debian[-1] if debian else shutil.which("initdb") or missing("PostgreSQL's initdb")).resolve().parent
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        quietly = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        subprocess.run([programs / "initdb", "-D.", "-Utester", "-Atrust", "-EUTF8", "-N"], check=True, **quietly)
+        port = free_port()
+        command = [programs / "postgres", "-D.", "-F", f"-p{port}", "-h127.0.0.1", f"-k{folder}", "-N40"]
+        with running(*command, stop=signal.SIGQUIT, **quietly) as process:
+            probe = [programs / "pg_isready", "-q", "-h127.0.0.1", f"-p{port}", "-Utester"]
+            wait_for(lambda: subprocess.run(probe).returncode == 0, process)
+            yield f"postgres://tester@127.0.0.1:{port}/postgres"
+
+
+@contextlib.contextmanager
+def redis():
+    program, port = shutil.which("redis-server") or missing("redis-server"), free_port()
+    with running(program, "--port", port, "--bind", "127.0.0.1", "--save", "", stdout=subprocess.DEVNULL) as process:
+        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None, process)
+        yield f"redis://127.0.0.1:{port}"
+
+
+class Install:
+    """The `voicehook` command with one data folder."""
+
+    command = (sys.executable, "-m", "voicehook")
+
+    def __init__(self, folder, **settings):
+        self.data = Path(folder, "data")
+        self.env = environment(VOICEHOOK_DATA=self.data, PYTHONPATH=ROOT, **settings)
+        self.log = Path(folder, "server.log")
+
+    def run(self, *arguments):
+        return subprocess.run([*self.command, *arguments], env=self.env, capture_output=True, text=True, timeout=120)
+
+    def tokens(self, *names):
+        assert (made := self.run("adduser", *names)).returncode == 0, made.stderr
+        return self.run("token", *names).stdout.split()
+
+    @contextlib.contextmanager
+    def serving(self, port=None):
+        port = port or free_port()
+        with (
+            self.log.open("a") as log,
+            running(*self.command, "serve", "--port", port, env=self.env, stdout=log, stderr=log) as process,
+        ):
+            process.url = f"http://127.0.0.1:{port}"
+            wait_for(
+                lambda: urllib.request.urlopen(f"{process.url}/healthz", timeout=240).close() is None, process, 240
+            )
+            yield process

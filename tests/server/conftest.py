@@ -1,0 +1,83 @@
+"""The shipped server on a thread of the test process, so that tests can reach its database and its engine."""
+
+import asyncio
+import itertools
+import logging
+import threading
+
+import aiohttp
+import pytest
+from django.core.management import call_command
+
+from accounts.actions import create_account, issue_token
+from accounts.models import Token
+from calls.runtime.database import in_database
+from calls.runtime.engines import local_engine
+from calls.runtime.switchboard import switchboard
+from tests.clients import Person
+from voicehook import server
+
+numbers = itertools.count()
+
+
+def on_server(job):
+    return asyncio.run_coroutine_threadsafe(job, server.twisted_loop).result(60)
+
+
+@pytest.fixture(scope="session")
+def url():
+    call_command("migrate", verbosity=0)
+    asyncio.run(local_engine().warm_up())
+    listener = server.listen("127.0.0.1", 0)
+    daphne = server.build(listener)
+    thread = threading.Thread(target=daphne.run, daemon=True)
+    thread.start()
+    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    server.twisted_loop.call_soon_threadsafe(daphne.stop)
+    thread.join(10)
+
+
+@pytest.fixture(autouse=True)
+def calls_end_cleanly(url, caplog, request, monkeypatch):
+    async def end_all():
+        await asyncio.gather(*(live.end("hangup") for live in switchboard.rooms.values()))
+
+    monkeypatch.setattr("calls.speech.pool.FULL_LOAD", float("inf"))  # a slow test machine is not a full one
+    yield
+    on_server(end_all())
+    if not request.node.get_closest_marker("logs_errors"):
+        assert [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR] == []
+
+
+@pytest.fixture
+async def http():
+    connector, cookies = aiohttp.TCPConnector(limit=0), aiohttp.CookieJar(unsafe=True)
+    async with aiohttp.ClientSession(connector=connector, cookie_jar=cookies) as session:
+        yield session
+
+
+@pytest.fixture
+def new_person(url, http):
+    async def make(kind=Token.Kind.PERSONAL, **options):
+        account = await in_database(create_account, f"person{next(numbers)}", **options)
+        person = Person(http, url, await in_database(issue_token, account, kind))
+        person.account = account
+        return person
+
+    return make
+
+
+@pytest.fixture
+async def person(new_person):
+    return await new_person()
+
+
+@pytest.fixture
+async def phone(person):
+    async with person.calling() as phone:
+        yield phone
+
+
+@pytest.fixture
+async def agent(phone):
+    return await phone.invite()

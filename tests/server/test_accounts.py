@@ -1,0 +1,131 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts import tasks
+from accounts.actions import issue_sign_in_code
+from accounts.models import Account, SignInLink, Token
+from accounts.voice_settings import LANGUAGES
+from calls.runtime.database import in_database
+from calls.speech.engine import VOICES
+from tests.clients import Api
+
+
+@pytest.fixture
+def browser(http, url):
+    return Api(http, url)
+
+
+async def link_of(person):
+    return f"/signin/link?code={await in_database(issue_sign_in_code, person.account)}"
+
+
+async def submit(browser, path, **fields):
+    token = re.search(r'csrfmiddlewaretoken" value="(\w+)"', await browser.ok("GET", path))[1]
+    return await browser.ask("POST", path, data={"csrfmiddlewaretoken": token, **fields})
+
+
+async def test_a_link_signs_in_once(person, browser):
+    link = await link_of(person)
+    assert "Start a call" in await browser.ok("GET", link)
+    assert (await browser.ok("GET", "/auth/me")) == {"id": person.account.pk, "username": person.account.username}
+    browser.http.cookie_jar.clear()
+    reply = await browser.ask("GET", link)
+    assert reply.status == 403
+    assert "no longer works" in reply.body
+
+
+async def test_a_link_expires(person, browser):
+    link, links = await link_of(person), SignInLink.objects.filter(account=person.account)
+    await in_database(links.update, expires_at=timezone.now() - timedelta(seconds=1))
+    assert (await browser.ask("GET", link)).status == 403
+    await in_database(tasks.forget_expired_sign_ins)
+    assert not await in_database(links.exists)
+
+
+async def test_a_preview_of_a_public_link_does_not_use_it_up(person, browser, monkeypatch):
+    monkeypatch.setattr("django.conf.settings.PUBLIC_URL", browser.url)
+    link = await link_of(person)
+    await browser.ok("GET", link)
+    assert (await browser.ask("GET", "/auth/me")).status == 401
+    assert "Start a call" in (await submit(browser, link)).body
+
+
+async def test_no_password_works_until_one_is_set(person, browser):
+    credentials = {"username": person.account.username, "password": "correct horse"}
+    assert "correct username and password" in (await submit(browser, "/signin", **credentials)).body
+    person.account.set_password("correct horse")
+    await in_database(person.account.save)
+    assert "Start a call" in (await submit(browser, "/signin", **credentials)).body
+
+
+async def test_a_cookie_alone_cannot_start_a_call(person, browser):
+    await browser.ok("GET", await link_of(person))
+    assert (await browser.ask("POST", "/voice/calls", {})).status == 403
+
+
+async def test_a_token_is_stored_hashed_and_dies_with_its_account(person):
+    assert person.key not in str(await in_database(lambda: list(Token.objects.values())))
+    await in_database(Account.objects.filter(pk=person.account.pk).update, is_active=False)
+    assert (await person.ask("GET", "/auth/me")).status == 401
+
+
+async def test_an_agent_token_cannot_change_settings(new_person):
+    agent = await new_person(Token.Kind.AGENT)
+    await agent.ok("GET", "/auth/me")
+    assert (await agent.ask("PATCH", "/auth/me/voice", {"expectedRevision": 0})).status == 403
+
+
+async def test_a_change_to_stale_settings_gets_the_current_ones(person):
+    await person.prefer(patienceMs=5000)
+    await person.prefer(language="DE_at")
+    reply = await person.ask("PATCH", "/auth/me/voice", {"expectedRevision": 1, "patienceMs": None})
+    assert reply.status == 409
+    assert reply.body["current"] == {
+        "revision": 2,
+        "language": "de",
+        "recognition": "fast",
+        "patienceMs": 5000,
+        "vocabulary": [],
+    }
+
+
+@pytest.mark.parametrize(
+    "change", [{"language": "xx"}, {"patienceMs": 1}, {"vocabulary": ["x" * 61]}, {"vocabulary": ["x"] * 201}, {"y": 1}]
+)
+async def test_a_bad_setting_is_refused_by_name(person, change):
+    reply = await person.ask("PATCH", "/auth/me/voice", {"expectedRevision": 0, **change})
+    assert reply.status == 422
+    assert reply.body["detail"].startswith(next(iter(change)))
+
+
+async def test_the_settings_page_takes_a_list_as_people_type_it_and_keeps_a_refused_one(person, browser):
+    await browser.ok("GET", await link_of(person))
+    form = {"revision": 0, "language": "en", "recognition": "fast", "patience_ms": ""}
+    refused = await submit(browser, "/settings", **form, vocabulary="keep me\r\n" + "x" * 61)
+    assert (refused.status, "keep me" in refused.body, "at most 60" in refused.body) == (422, True, True)
+    await submit(browser, "/settings", **form, vocabulary=" pytest \r\n\r\nnginx, Celery;pytest\r\n")
+    assert (await person.ok("GET", "/auth/me/voice"))["vocabulary"] == ["pytest", "nginx", "Celery"]
+
+
+async def test_the_admin_shows_calls_without_their_words(phone, new_person, browser):
+    await phone.type("Private words.")
+    await phone.hang_up()
+    await browser.ok("GET", await link_of(await new_person(admin=True)))
+    pages = ["accounts/account/", f"accounts/account/{phone.person.account.pk}/change/", "accounts/account/add/"]
+    pages += ["accounts/token/", "billing/budget/", "calls/call/", f"calls/call/{phone.call['callId']}/change/"]
+    for page in pages:
+        html = await browser.ok("GET", f"/admin/{page}")
+        assert "Log out" in html
+        assert "Private words" not in html
+
+
+async def test_the_api_describes_itself(browser):
+    assert "/voice/calls" in (await browser.ok("GET", "/openapi.json"))["paths"]
+    assert "https://" not in await browser.ok("GET", "/docs")
+
+
+def test_every_language_on_offer_has_a_voice():
+    assert LANGUAGES.keys() == VOICES.keys()

@@ -1,0 +1,137 @@
+"""The `voicehook` command and whole server processes."""
+
+import asyncio
+import contextlib
+import re
+import signal
+import sqlite3
+import stat
+
+import aiohttp
+import pytest
+
+from tests import processes
+from tests.clients import Api, Person, until
+from tests.processes import Install, free_port
+
+
+@pytest.fixture
+def install(tmp_path):
+    return Install(tmp_path)
+
+
+@pytest.fixture
+async def http():
+    async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as session:
+        yield session
+
+
+async def test_the_first_start_prints_a_link_and_later_ones_need_no_network(install, http):
+    with install.serving() as server:
+        link = re.search(r"owner: (\S+)", install.log.read_text())[1]
+        assert "Start a call" in await Api(http, "").ok("GET", link)
+        assert "Traceback" not in (await Api(http, server.url).ask("GET", "/nowhere")).body
+        assert "already uses" in install.run("serve", "--port", str(free_port())).stderr
+        assert "Cannot listen" in install.run("serve", "--port", server.url.rpartition(":")[2]).stderr
+    assert stat.S_IMODE(install.data.stat().st_mode) == 0o700
+
+    install.env["HF_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
+    with install.serving() as server:
+        assert (await Api(http, server.url).ok("GET", "/auth/me"))["username"] == "owner"
+    assert install.log.read_text().count("owner:") == 1
+    doctor = install.run("doctor")
+    assert (doctor.returncode, "Moonshine heard" in doctor.stdout) == (0, True), doctor.stdout
+
+
+def test_accounts_are_made_all_or_none_and_tokens_stand_alone(install):
+    assert install.run("adduser", "one", "two", "--limit", "$5").stdout.count("/signin/link?code=") == 2
+    for arguments, cause in [
+        (["three", "ONE"], "is taken"),
+        (["no spaces"], "cannot be"),
+        (["x", "--limit=-1"], "amount"),
+    ]:
+        refused = install.run("adduser", *arguments)
+        assert (refused.returncode, refused.stdout, cause in refused.stderr) == (1, "", True)
+    assert 'no account "three"' in install.run("token", "one", "three").stderr
+    assert re.fullmatch(r"(vha_\S+\n){2}", install.run("token", "One", "two", "--agent").stdout)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "advice"),
+    [
+        ("DATABASE_URL", "mysql://user:hunter2@127.0.0.1/db", "DATABASE_URL is not valid"),
+        ("VOICEHOOK_MAX_CALLS", "many", "VOICEHOOK_MAX_CALLS is not valid"),
+        ("VOICEHOOK_URL", "https://example.org/voice", "without a path"),
+        ("REDIS_URL", "redis://:hunter2@127.0.0.1:{closed}", "Check REDIS_URL"),
+        ("VOICEHOOK_MODELS", "{folder}/empty", "Check the network"),
+    ],
+)
+def test_a_bad_setting_stops_the_start_with_advice(tmp_path, setting, value, advice):
+    closed = free_port()
+    settings = {setting: value.format(closed=closed, folder=tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{closed}"}
+    failed = Install(tmp_path, **settings).run("serve", "--port", "0")
+    assert (failed.returncode, advice in failed.stderr) == (1, True), failed.stderr
+    assert "Traceback" not in failed.stderr
+    assert "hunter2" not in failed.stderr
+
+
+def test_the_doctor_says_what_is_missing(tmp_path):
+    doctor = Install(tmp_path, VOICEHOOK_MODELS=tmp_path / "empty").run("doctor")
+    assert doctor.returncode == 1
+    assert re.search("FAIL  Speech: .* not downloaded yet", doctor.stdout)
+
+
+@pytest.mark.parametrize(("stop", "reason"), [(signal.SIGTERM, "server_restart"), (signal.SIGKILL, "server_lost")])
+async def test_a_stop_keeps_the_record_and_frees_the_slot(install, http, stop, reason):
+    (token,), port = install.tokens("one"), free_port()
+    with install.serving(port) as server:
+        person = Person(http, server.url, token)
+        async with person.calling() as phone:
+            agent = await phone.invite()
+            await phone.type("Remember the password swordfish.")
+            while not any(line["role"] == "user" for line in (await person.record(phone.call))["transcript"]):
+                pass
+            server.send_signal(stop)
+            if stop == signal.SIGTERM:
+                assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == reason
+            await asyncio.to_thread(server.wait, 30)
+    with install.serving(port):
+        record = await person.record(phone.call)
+        assert (record["reason"], record["transcript"][-1]["text"]) == (reason, "Remember the password swordfish.")
+        assert (await agent.poll())["detail"] == reason
+        await person.reserve()
+    log = install.log.read_text()
+    assert not any(secret in log for secret in ("swordfish", token, agent.key, phone.call["ticket"], "Traceback"))
+
+
+async def test_an_agent_on_one_server_talks_to_a_person_on_another(tmp_path, http):
+    with processes.postgresql() as database, processes.redis() as redis:
+        install = Install(tmp_path, DATABASE_URL=database, REDIS_URL=redis)
+        (token,) = install.tokens("one")
+        with install.serving() as first, install.serving() as second:
+            call = await Person(http, second.url, token).reserve()
+            async with Person(http, first.url, token).calling(call) as phone:
+                agent = await phone.invite(url=second.url)
+                waiting = asyncio.create_task(agent.next())
+                await asyncio.sleep(6)  # longer than Redis's own time-out
+                await phone.type("Across.")
+                assert (await waiting)["text"] == "Across."
+                await agent.status_of(await agent.say("And back."), "spoken")
+                assert (await agent.post("say", text="")).status == 400
+                assert (await Person(http, second.url, token).ask("POST", "/voice/calls", {})).status == 409
+                await phone.hang_up()
+                assert (await agent.next("ended"))["detail"] == "hangup"
+                assert '"call_ended"' in await agent.ok("GET", "/api/bridge/events")
+    assert "File " not in install.log.read_text()
+
+
+async def test_the_embedded_worker_runs_the_sweep(install, http):
+    (token,) = install.tokens("one")
+    with install.serving() as server:
+        person = Person(http, server.url, token)
+        call = await person.reserve()
+        with contextlib.closing(sqlite3.connect(install.data / "voicehook.sqlite3", isolation_level=None)) as database:
+            database.execute("UPDATE calls_call SET lease_until = '2000-01-01'")
+        async with asyncio.timeout(60):
+            while (await person.record(call))["reason"] != "never_connected":  # noqa: ASYNC110
+                await asyncio.sleep(0.2)

@@ -1,0 +1,44 @@
+"""The root of the REST API. Every error is `{detail, reason}`."""
+
+from typing import Any
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.renderers import JSONRenderer
+
+import accounts.api
+import calls.api
+import calls.operators.bridge
+from voicehook.refusal import Refusal
+from voicehook.schema import explain
+
+
+class CompactJSON(JSONRenderer):
+    json_dumps_params = {"separators": (",", ":")}  # shell recipes look for `"session":"`
+
+
+api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
+api.add_router("/auth", accounts.api.router)
+api.add_router("/voice", calls.api.router)
+api.add_router("/api", calls.operators.bridge.router)
+
+
+def refuse(request: HttpRequest, error: Any) -> HttpResponse:
+    match error:
+        case ValidationError():
+            # A location starts with where the value came from and, in a body, the view's argument.
+            errors = [{**e, "loc": e["loc"][2 if e["loc"][0] == "body" else 1 :]} for e in error.errors]
+            error = Refusal(422, "invalid", explain(errors))
+        case AuthenticationError():
+            error = Refusal(401, "unauthorized", "Send a valid key as `Authorization: Bearer <key>`.")
+        case RequestDataTooBig() | HttpError(__cause__=RequestDataTooBig()):
+            error = Refusal(413, "too_large", "The request body is too large.")
+        case HttpError():
+            error = Refusal(error.status_code, "bad_request", error.message)
+    return api.create_response(request, {"detail": error.detail, "reason": error.reason}, status=error.status)
+
+
+for kind in (Refusal, ValidationError, AuthenticationError, RequestDataTooBig, HttpError):
+    api.add_exception_handler(kind, refuse)

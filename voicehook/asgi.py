@@ -1,0 +1,34 @@
+import os
+from typing import Any
+
+import django
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.exception import convert_exception_to_response
+from django.urls import re_path
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "voicehook.settings")
+django.setup(set_prefix=False)
+
+from calls.transports.browser import no_such_socket, voice_socket  # noqa: E402
+
+
+class BareHandler(ASGIHandler):
+    """Agents bring a bearer key and no cookies, so they skip the middleware and its dozen thread hops."""
+
+    _view_middleware = _template_response_middleware = _exception_middleware = ()
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+
+
+def routes(applications: dict[str, Any]) -> Any:
+    return URLRouter([re_path(pattern, application) for pattern, application in applications.items()])
+
+
+application = ProtocolTypeRouter(
+    {
+        "http": routes({r"^(?=api/)": BareHandler(), r"": ASGIHandler()}),
+        "websocket": routes({r"^ws/voice/(?P<id>[^/]+)$": voice_socket, r"": no_such_socket}),
+    }
+)

@@ -1,0 +1,19 @@
+import os
+import threading
+
+from celery import Celery
+from celery.beat import Scheduler, Service
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "voicehook.settings")
+
+app = Celery("voicehook")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+
+
+def work() -> None:
+    """Runs tasks and their schedule, and blocks. Tasks are idempotent, so any number of these may run."""
+    app.loader.import_default_modules()
+    schedule = Service(app, scheduler_cls=Scheduler)
+    threading.Thread(target=schedule.start, name="schedule", daemon=True).start()
+    app.WorkController(pool_cls="threads", concurrency=4, without_mingle=True, without_gossip=True).start()

@@ -1,0 +1,50 @@
+"""Everything that can be set from the environment. docs/configuration.md describes each."""
+
+import os
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+from pydantic import Field, HttpUrl, PositiveInt, PostgresDsn, RedisDsn, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CALLS_PER_CORE = 64
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="VOICEHOOK_", env_ignore_empty=True, str_strip_whitespace=True)
+
+    data: Path = user_data_path("voicehook")
+    models: Path | None = None
+    url: HttpUrl | None = None
+    host: str = "127.0.0.1"
+    secret_key: str | None = Field(None, min_length=32)
+    debug: bool = False
+    speech_threads: PositiveInt = CORES
+    # One event loop carries every call's audio, so more than four cores do not add calls.
+    max_calls: PositiveInt = CALLS_PER_CORE * min(CORES, 4)
+    database_url: PostgresDsn | None = Field(None, validation_alias="DATABASE_URL")
+    redis_url: RedisDsn | None = Field(None, validation_alias="REDIS_URL")
+
+    @field_validator("data", "models")
+    @classmethod
+    def absolute(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser().resolve()
+
+    @field_validator("url")
+    @classmethod
+    def without_path(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and url.path != "/":
+            raise ValueError("Voicehook needs a host name of its own, without a path")
+        return url
+
+
+def read_environment() -> Environment:
+    try:
+        return Environment()
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        name = str(error["loc"][0])
+        variable = name if name.isupper() else f"VOICEHOOK_{name.upper()}"
+        raise ImproperlyConfigured(f"{variable} is not valid. {error['msg']}.") from None

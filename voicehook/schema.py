@@ -1,0 +1,31 @@
+"""What all request and reply shapes share."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from ninja import Schema
+from pydantic import BeforeValidator, ConfigDict
+from pydantic.alias_generators import to_camel
+
+# PostgreSQL cannot store a NUL, UTF-8 cannot carry half a surrogate pair, and terminals obey escapes.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+
+
+def printable(value: object) -> object:
+    return UNPRINTABLE.sub("", value).strip() if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(printable)]
+
+
+class CamelSchema(Schema):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as one line that names each field and never repeats its value."""
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")]))
+        for error in errors
+    )

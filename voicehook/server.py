@@ -1,0 +1,48 @@
+"""Runs the ASGI application on Daphne, and ends calls properly when told to stop."""
+
+import asyncio
+import signal
+import socket
+import threading
+
+from daphne.server import Server, reactor, twisted_loop
+from django.conf import settings
+
+from calls.runtime.switchboard import switchboard
+from voicehook import celery
+from voicehook.asgi import application
+
+DRAIN_S = 10
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=1024)
+    listener.setblocking(False)
+    return listener
+
+
+def build(listener: socket.socket) -> Server:
+    """The server takes the socket over. Daphne's own signal handlers would drop calls unrecorded."""
+
+    def adopt() -> None:
+        reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
+
+    # Daphne insists on an endpoint string, and has none for a socket that is already open.
+    server = Server(application, ["adopted"], signal_handlers=False, ready_callable=adopt, server_name="voicehook")
+    server.endpoints = []
+    return server
+
+
+def serve(listener: socket.socket) -> None:
+    server = build(listener)
+
+    async def drain() -> None:
+        await asyncio.wait([asyncio.create_task(switchboard.close())], timeout=DRAIN_S)
+        server.stop()
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        twisted_loop.add_signal_handler(stop, lambda: twisted_loop.create_task(drain()))
+    if not settings.REDIS_URL:
+        threading.Thread(target=celery.work, name="worker", daemon=True).start()
+    server.run()

@@ -1,0 +1,123 @@
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+import django_stubs_ext
+
+from voicehook.data_folder import secret_key
+from voicehook.environment import read_environment
+
+django_stubs_ext.monkeypatch()
+env = read_environment()
+
+# An installed package carries the pages inside itself; a checkout keeps them at its top level.
+PACKAGE = Path(__file__).resolve().parent
+PAGES = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+DATA_FOLDER = env.data
+MODELS_FOLDER = env.models
+SPEECH_THREADS = env.speech_threads
+MAX_CALLS = env.max_calls
+PUBLIC_URL = str(env.url or "").rstrip("/")
+REDIS_URL = str(env.redis_url or "")
+
+DEBUG = env.debug
+generated_key = secret_key(DATA_FOLDER)
+SECRET_KEY = env.secret_key or generated_key
+
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+bound_host = "*" if env.host in ("0.0.0.0", "::") else env.host
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS, env.url.host if env.url else bound_host]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+# Cookies ignore ports, and a developer's loopback usually has other Django sites on it.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "voicehook_session", "voicehook_csrf"
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "ninja",
+    "accounts",
+    "billing",
+    "calls",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "voicehook.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PAGES / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PAGES / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_MAX_AGE = 0  # names carry no hash, so browsers must ask whether a file has changed
+
+AUTH_USER_MODEL = "accounts.Account"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "sign-in", "home", "sign-in"
+TIME_ZONE = "UTC"
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+database: dict[str, Any]
+if env.database_url:
+    database = dict(dj_database_url.parse(str(env.database_url), conn_health_checks=True))
+    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 8, "timeout": 10}
+else:
+    database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_FOLDER / "voicehook.sqlite3",
+        "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL", "transaction_mode": "IMMEDIATE", "timeout": 10},
+    }
+DATABASES = {"default": database}
+
+CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+if REDIS_URL:
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        # The layer waits on Redis for 5 s at a time, which is also redis-py's own time-out.
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 30}], "capacity": 10_000},
+    }
+
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.05}
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BEAT_SCHEDULE = {
+    "end abandoned calls": {"task": "calls.tasks.sweep", "schedule": 10},
+    "forget expired sign-ins": {"task": "accounts.tasks.forget_expired_sign_ins", "schedule": 3600},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"wordless": {"class": "voicehook.logs.WordlessFormatter", "format": "%(asctime)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "wordless"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR"}, "huggingface_hub": {"level": "ERROR"}},
+}
