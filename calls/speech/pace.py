@@ -5,33 +5,36 @@ import numpy as np
 SHORTEST_WAIT_MS = 192
 LONGEST_WAIT_MS = 1750  # outlasts a thinking pause of a second and a half
 # The wait for each chance of having finished, with straight lines between.
-CHANCES = (0.27, 0.33, 0.42, 0.6)
-WAITS_MS = (LONGEST_WAIT_MS, 640, 320, SHORTEST_WAIT_MS)
+CHANCES = (0.27, 0.31, 0.42, 0.5)
+WAITS_MS = (LONGEST_WAIT_MS, 740, 640, SHORTEST_WAIT_MS)  # the middle outlasts most pauses for breath
 
-THINKING_PAUSE_MS = 1000
+THINKING_PAUSE_MS = 1200
+THINKING_DOUBT = 0.15  # taken off the chance for the rest of a turn that held such a pause
 CUT_OFF_WITHIN_MS = 500  # speech this soon after a turn's end is no reply to an answer
-CAUTION_STEP, MOST_CAUTION = 0.15, 0.3
-CAUTION_KEPT = 0.6  # from one turn to the next
+EXTRA_MS, MOST_EXTRA_MS = 160, 480  # added to the shortest wait each time we cut someone off
+EXTRA_KEPT = 0.6  # from one turn to the next
 
 
 class Pace:
-    """One person's habit of pausing. The more they stop to think, the surer we must be that they have finished."""
+    """One person's habit of pausing."""
 
     def __init__(self) -> None:
-        self._caution = 0.0
+        self._doubt = 0.0
+        self._extra_ms = 0.0
         self._since_end_ms: int | None = None
 
     def silence_needed_ms(self, finished: float) -> int:
-        return int(np.interp(finished - self._caution, CHANCES, WAITS_MS))
+        return int(max(np.interp(finished - self._doubt, CHANCES, WAITS_MS), SHORTEST_WAIT_MS + self._extra_ms))
 
     def note_pause(self, pause_ms: int) -> None:
         """The person went on with their turn after this much silence."""
         if pause_ms >= THINKING_PAUSE_MS:
-            self._take_more_care()
+            self._doubt = THINKING_DOUBT
 
     def note_end(self) -> None:
         """Silence ended a turn."""
-        self._caution *= CAUTION_KEPT
+        self._doubt = 0.0
+        self._extra_ms *= EXTRA_KEPT
         self._since_end_ms = 0
 
     def note_idle(self, idle_ms: int) -> None:
@@ -41,8 +44,5 @@ class Pace:
     def note_speech(self) -> None:
         """A new turn holds speech."""
         if self._since_end_ms is not None and self._since_end_ms <= CUT_OFF_WITHIN_MS:
-            self._take_more_care()
+            self._extra_ms = min(MOST_EXTRA_MS, self._extra_ms + EXTRA_MS)
         self._since_end_ms = None
-
-    def _take_more_care(self) -> None:
-        self._caution = min(MOST_CAUTION, self._caution + CAUTION_STEP)

@@ -34,7 +34,7 @@ def judges(store):
 @pytest.fixture
 def judged(judges):
     def judged(text, language="en", earlier="", sound=STEADY, sentence_end=0.9):
-        return judges[language].judge(sound, Recognition(text, sentence_end), earlier)
+        return judges[language].judge(sound, Recognition(text, sentence_end, next_word=0.001), earlier)
 
     return judged
 

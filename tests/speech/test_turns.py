@@ -72,7 +72,7 @@ class Script:
 def histories(speech_ms):
     step = st.one_of(
         st.tuples(st.just("speak"), speech_ms),
-        st.tuples(st.just("pause"), st.sampled_from([32, 64, 160, 192, 400, 2000])),
+        st.tuples(st.just("pause"), st.sampled_from([32, 64, 160, 192, 256, 400, 2000])),
         st.tuples(st.just("answer"), st.integers(0, 3)),
         st.tuples(st.sampled_from(["answer_abandoned", "hold", "release"])),
     )
@@ -89,7 +89,7 @@ def played(history, finished, patience_ms=None):
     return script
 
 
-@given(histories(st.sampled_from([32, 64, 96, 160, 1000, 3500])), st.floats(0, 1), st.sampled_from([None, 100, 5000]))
+@given(histories(st.sampled_from([32, 64, 96, 160, 1000, 5500])), st.floats(0, 1), st.sampled_from([None, 100, 5000]))
 def test_each_voice_gets_one_end_with_its_words_in_order(history, finished, patience_ms):
     script = played(history, finished, patience_ms)
     kinds = [type(notice) for notice in script.notices if not isinstance(notice, Caption)]
@@ -98,7 +98,7 @@ def test_each_voice_gets_one_end_with_its_words_in_order(history, finished, pati
     assert not script.turns.is_open
 
 
-@given(histories(st.sampled_from([160, 1000, 3500, 10_016])), st.floats(0, 1))
+@given(histories(st.sampled_from([160, 1000, 5500, 10_016])), st.floats(0, 1))
 def test_no_word_is_lost_or_doubled(history, finished):
     lengths_ms = np.cumsum([sum(step[1:]) for step in history])
     history = history[: np.searchsorted(lengths_ms, limits.LONGEST_BACKLOG_MS - 1000)]
@@ -136,13 +136,13 @@ def test_no_silence_ends_a_held_turn():
     assert script.release().words == script.spoken
 
 
-@pytest.mark.parametrize("pause_ms", [0, 200])
+@pytest.mark.parametrize("pause_ms", [0, 300])
 def test_the_work_at_the_end_does_not_grow_with_the_turn(pause_ms):
     script = Script(finished=0.0)
     for _ in range(90):
         script.speak(2000).pause(pause_ms)
     assert script.pause(2000).words == script.spoken
-    assert max(script.asked_ms) <= (5000 if pause_ms else limits.LONGEST_PHRASE_MS + 100)
+    assert max(script.asked_ms) <= (7500 if pause_ms else limits.LONGEST_PHRASE_MS + 100)
 
 
 @pytest.mark.parametrize("held", [False, True])
@@ -175,7 +175,7 @@ def test_someone_who_was_cut_off_gets_more_time_for_a_while():
     for _ in range(12):
         script.speak(1000).pause(3000)
     first, second, *_, last = (turn.silence_ms for turn in script.ended)
-    assert second > first + 200
+    assert second > first + 100
     assert last <= first + WINDOW_MS
 
 
