@@ -29,17 +29,26 @@ def quantise_output_layer(source: Path, folder: Path) -> None:
     onnx.save(model, folder / "decoder.onnx")
 
 
-def split_at_vocoder(source: Path, folder: Path) -> None:
-    """Cut a Piper voice in two, so that its slow half can run on one slice of a clause at a time."""
+def split_in_three(source: Path, folder: Path) -> None:
+    """Cut a Piper voice up, so that its two slow stages can run on the start of a clause before the rest."""
     import onnx
 
     model = onnx.load(source)
-    (frames,) = (node.input[0] for node in model.graph.node if node.name == "/dec/conv_pre/Conv")
+    inputs_of = {node.name: node.input for node in model.graph.node}
+    made_by = {output: node for node in model.graph.node for output in node.output}
     (durations,) = (node.output[0] for node in model.graph.node if node.op_type == "Ceil")
+    frames = inputs_of["/dec/conv_pre/Conv"][0]
+    mask = made_by[frames].input[1]
+    plan = next(node.input[0] for node in model.graph.node if node.name.startswith("/flow/") and node.op_type == "Slice")
     model.graph.value_info.extend(
         onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, None])
-        for name in (frames, durations)
+        for name in (plan, mask, frames, durations)
     )
+    stages = {
+        "planner": (["input", "input_lengths", "scales"], [plan, durations]),
+        "flow": ([plan, mask], [frames]),
+        "vocoder": ([frames], ["output"]),
+    }
     cutter = onnx.utils.Extractor(model)
-    onnx.save(cutter.extract_model(["input", "input_lengths", "scales"], [frames, durations]), folder / "front.onnx")
-    onnx.save(cutter.extract_model([frames], ["output"]), folder / "vocoder.onnx")
+    for name, (inputs, outputs) in stages.items():
+        onnx.save(cutter.extract_model(inputs, outputs), folder / f"{name}.onnx")

@@ -4,18 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from onnxruntime import InferenceSession
 from piper.phoneme_ids import phonemes_to_ids
 
 from calls.speech.audio import Samples
-from calls.speech.graphs import split_at_vocoder
+from calls.speech.graphs import split_in_three
 from calls.speech.interfaces import Speech
 from calls.speech.phonemes import phonemes
 from calls.speech.store import ModelStore, load_graph
 
 REPO = "rhasspy/piper-voices"
 SAMPLES_PER_FRAME = 256
-CONTEXT_FRAMES = 12  # with this much either side, a slice equals the same stretch of the whole
-FIRST_SLICE_FRAMES, LONGEST_SLICE_FRAMES = 20, 80
+# With this much either side, a stage's slice equals the same stretch of the whole.
+FLOW_CONTEXT_FRAMES, VOCODER_CONTEXT_FRAMES = 32, 12
+FIRST_SLICE_FRAMES, LONGEST_SLICE_FRAMES = 14, 80
 GAIN = 1.6  # fixed, so that clauses match; raw peaks are about 0.35
 
 
@@ -24,9 +26,10 @@ class Piper:
         locale, speaker, quality = name.split("-")
         path = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
         config = json.loads(store.file(REPO, f"{path}.json").read_bytes())
-        halves = store.prepared(store.file(REPO, path), split_at_vocoder)
-        self._front, self._vocoder = load_graph(halves / "front.onnx"), load_graph(halves / "vocoder.onnx")
-        self._frames_input = self._vocoder.get_inputs()[0].name
+        stages = store.prepared(store.file(REPO, path), split_in_three)
+        self._planner, self._flow, self._vocoder = (
+            load_graph(stages / f"{stage}.onnx") for stage in ("planner", "flow", "vocoder")
+        )
         self._accent: str = config["espeak"]["voice"]
         self._ids: dict[str, list[int]] = config["phoneme_id_map"]
         self._rate_hz: int = config["audio"]["sample_rate"]
@@ -35,20 +38,34 @@ class Piper:
     def speak(self, words: Sequence[str]) -> Speech:
         sounds = [sound for sound in phonemes(" ".join(words), self._accent) if sound in self._ids]
         ids = phonemes_to_ids(sounds, self._ids)
-        frames, durations = self._front.run(None, {"input": [ids], "input_lengths": [len(ids)], "scales": self._scales})
+        plan, durations = self._planner.run(None, {"input": [ids], "input_lengths": [len(ids)], "scales": self._scales})
         # The ids are a start mark and then each sound, all followed by a pad.
         sound_ends_s = durations.ravel().cumsum()[1::2] * SAMPLES_PER_FRAME / self._rate_hz
         # espeak-ng runs some words together, so each word gets its share of the clause's sounds.
         shares = np.cumsum([len(phonemes(word, self._accent)) + 1 for word in words])
         voiced = len("".join(sounds).rstrip(" .,;:!?"))
         last_sounds = (shares / shares[-1] * voiced).astype(int)
-        return Speech(self._rate_hz, sound_ends_s[last_sounds].tolist(), self._vocode(frames))
+        return Speech(self._rate_hz, sound_ends_s[last_sounds].tolist(), self._pieces(plan))
 
-    def _vocode(self, frames: Samples) -> Iterator[Samples]:
-        start, size = 0, FIRST_SLICE_FRAMES
+    def _pieces(self, plan: Samples) -> Iterator[Samples]:
+        opening = self._frames(plan[:, :, : FIRST_SLICE_FRAMES + VOCODER_CONTEXT_FRAMES + FLOW_CONTEXT_FRAMES])
+        yield self._sound(opening, 0, FIRST_SLICE_FRAMES)
+        frames, start = self._frames(plan), FIRST_SLICE_FRAMES
         while start < frames.shape[2]:
-            before = min(start, CONTEXT_FRAMES)
-            window = frames[:, :, start - before : start + size + CONTEXT_FRAMES]
-            (sound,) = self._vocoder.run(None, {self._frames_input: window})
-            yield GAIN * sound.ravel()[before * SAMPLES_PER_FRAME : (before + size) * SAMPLES_PER_FRAME]
-            start, size = start + size, min(size * 2, LONGEST_SLICE_FRAMES)
+            yield self._sound(frames, start, size := min(2 * start, LONGEST_SLICE_FRAMES))
+            start += size
+
+    def _frames(self, plan: Samples) -> Samples:
+        return _run(self._flow, plan, np.ones_like(plan[:, :1]))
+
+    def _sound(self, frames: Samples, start: int, size: int) -> Samples:
+        before = min(start, VOCODER_CONTEXT_FRAMES)
+        sound = _run(self._vocoder, frames[:, :, start - before : start + size + VOCODER_CONTEXT_FRAMES])
+        return GAIN * sound.ravel()[before * SAMPLES_PER_FRAME : (before + size) * SAMPLES_PER_FRAME]
+
+
+def _run(stage: InferenceSession, *inputs: Samples) -> Samples:
+    output: Samples = stage.run(
+        None, {slot.name: value for slot, value in zip(stage.get_inputs(), inputs, strict=True)}
+    )[0]
+    return output

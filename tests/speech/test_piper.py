@@ -1,0 +1,28 @@
+import numpy as np
+import onnxruntime
+import pytest
+from piper.phoneme_ids import phonemes_to_ids
+
+from calls.speech import piper
+from calls.speech.phonemes import phonemes
+
+SENTENCE = "The migration restarted after the schema changed, and then it finished."
+
+
+def test_the_pieces_add_up_to_what_the_uncut_model_says(store):
+    voice = piper.Piper(store, "en_US-ljspeech-medium")
+    voice._scales[[0, 2]] = 0  # no randomness
+    whole = onnxruntime.InferenceSession(store.file(piper.REPO, "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"))
+    ids = phonemes_to_ids(list(phonemes(SENTENCE, "en")), voice._ids)
+    (expected,) = whole.run(None, {"input": [ids], "input_lengths": [len(ids)], "scales": voice._scales})
+    pieces = list(voice.speak(SENTENCE.split()).pieces)
+    assert len(pieces) > 3
+    np.testing.assert_allclose(np.concatenate(pieces), piper.GAIN * expected.ravel(), atol=1e-3)
+
+
+def test_each_word_ends_in_order_and_the_last_where_the_sound_does(voice):
+    speech = voice.speak(SENTENCE.split())
+    sound = np.concatenate(list(speech.pieces))
+    assert len(speech.word_ends_s) == len(SENTENCE.split())
+    assert (np.diff(speech.word_ends_s) > 0).all()
+    assert speech.word_ends_s[-1] == pytest.approx(np.flatnonzero(np.abs(sound) > 0.02)[-1] / speech.rate_hz, abs=0.2)
