@@ -12,16 +12,14 @@ from accounts.keys import digest, new_key
 from accounts.models import Account
 from calls.endings import CallOver
 from calls.invites import new_slug
-from calls.models import Call, Ticket, TranscriptLine
+from calls.models import Call, File, Ticket, TranscriptLine
 from calls.room.effects import Keep
 from voicehook.refusal import Refusal
 
 TICKET_LIFETIME = timedelta(seconds=30)
+INVITED_LIFETIME = timedelta(minutes=30)
+MOST_INVITED = 5
 LEASE = timedelta(seconds=20)
-
-
-def open_calls() -> QuerySet[Call]:
-    return Call.objects.exclude(state=Call.State.ENDED)
 
 
 def own_call(account: Account, call_id: UUID) -> Call:
@@ -39,25 +37,41 @@ def slot_taken() -> Refusal:
     return Refusal(409, "call_active", "This account is already in a call. Hang up there first.")
 
 
-def reserve_call(account: Account, language: str) -> tuple[Call, str]:
+def invite_to_call(account: Account, language: str, *, solo: bool) -> Call:
+    """It takes no slot until the person picks it up."""
+    require_grant(account)
+    invited = account.calls.filter(state=Call.State.INVITED)
+    end_calls(
+        invited.filter(pk__in=list(invited.order_by("-created_at").values_list("pk", flat=True)[MOST_INVITED - 1 :])),
+        "replaced",
+    )
+    lease_until = timezone.now() + INVITED_LIFETIME
+    return account.calls.create(
+        slug=new_slug(), language=language, solo=solo, state=Call.State.INVITED, lease_until=lease_until
+    )
+
+
+def reserve_call(account: Account, language: str, invited: Call | None) -> tuple[Call, str]:
+    reserved = {"state": Call.State.RESERVED, "lease_until": timezone.now() + TICKET_LIFETIME}
     try:
         with transaction.atomic():
-            lease_until = timezone.now() + TICKET_LIFETIME
-            call = Call.objects.create(account=account, slug=new_slug(), language=language, lease_until=lease_until)
+            if invited and not Call.objects.filter(pk=invited.pk, state=Call.State.INVITED).update(**reserved):
+                raise slot_taken()
+            call = invited or account.calls.create(slug=new_slug(), language=language, **reserved)
             return call, issue_ticket(call)
     except IntegrityError:
         raise slot_taken() from None
 
 
-def issue_ticket(call: Call) -> str:
+def issue_ticket(call: Call, guest_name: str = "") -> str:
     if call.state == Call.State.ENDED:
         raise CallOver(call.reason)
     key = new_key("vht")
-    Ticket.objects.create(call=call, digest=digest(key), expires_at=timezone.now() + TICKET_LIFETIME)
+    call.tickets.create(digest=digest(key), expires_at=timezone.now() + TICKET_LIFETIME, guest_name=guest_name)
     return key
 
 
-def redeem_ticket(call_id: str, key: str, server: str) -> Call:
+def redeem_ticket(call_id: str, key: str, server: str) -> Ticket:
     """The first ticket of a call also gives its room to `server`."""
     ticket = Ticket.objects.select_related("call__account").filter(digest=digest(key)).first()
     if ticket is None or str(ticket.call_id) != call_id:
@@ -79,7 +93,7 @@ def redeem_ticket(call_id: str, key: str, server: str) -> Call:
         raise CallOver(call.reason)
     if call.server != server:
         raise Refusal(409, "other_server", "Another server holds this call. Connect again, or start a new call.")
-    return call
+    return ticket
 
 
 def renew_leases(call_ids: Iterable[UUID]) -> dict[UUID, str]:
@@ -107,16 +121,19 @@ def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:
 
 
 def end_calls(calls: QuerySet[Call], reason: str) -> None:
+    File.objects.filter(call__in=calls.exclude(state=Call.State.ENDED)).delete()
     calls.exclude(state=Call.State.ENDED).update(state=Call.State.ENDED, reason=reason, ended_at=timezone.now())
 
 
 def end_lapsed_calls() -> None:
     lapsed = Call.objects.filter(lease_until__lt=timezone.now())
-    end_calls(lapsed.filter(state=Call.State.RESERVED), "never_connected")
+    end_calls(lapsed.exclude(state=Call.State.LIVE), "never_connected")
     end_calls(lapsed, "server_lost")
 
 
 def end_calls_of_earlier_run() -> None:
     """Only for a server that knows it is the only one."""
-    end_calls(Call.objects.all(), "server_lost")
-    Call.objects.filter(lease_until__gt=timezone.now()).update(lease_until=timezone.now())
+    held = Call.objects.exclude(state=Call.State.INVITED).filter(lease_until__gt=timezone.now())
+    end_calls(held, "server_lost")
+    held.update(lease_until=timezone.now())
+    end_lapsed_calls()

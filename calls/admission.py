@@ -7,34 +7,39 @@ from django.conf import settings
 
 from accounts.models import Account, VoiceSettings
 from billing.limits import admit
-from calls.actions import end_lapsed_calls, open_calls, require_grant, reserve_call, slot_taken
+from calls.actions import end_lapsed_calls, require_grant, reserve_call, slot_taken
 from calls.endings import CallOver
 from calls.models import Call
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.live import LiveRoom
-from calls.runtime.switchboard import in_room, switchboard
+from calls.runtime.switchboard import in_room, owner_identity, switchboard
 from voicehook.refusal import Refusal
 
 
 @in_room
 async def replace_if_empty(live: LiveRoom) -> None:
     """A call that only waits for its person to come back gives way to that person's new one."""
-    if live.lines:
+    if owner_identity(live.call) in live.lines:
         raise slot_taken()
     await live.end("replaced")
 
 
-def start_call(account: Account, language: str | None) -> tuple[Call, str]:
+def start_call(account: Account, language: str | None = None, invited: Call | None = None) -> tuple[Call, str]:
+    """If an agent has made a call and waits in it, that is the one that starts."""
     require_grant(account)
     admit(account)
     end_lapsed_calls()
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):
             async_to_sync(replace_if_empty)(earlier.pk)
-    others = open_calls().filter(server__in=["", switchboard.channel]).exclude(account=account)
+    others = Call.objects.filter(state__in=["reserved", "live"], server__in=["", switchboard.channel]).exclude(
+        account=account
+    )
     if switchboard.closing or local_engine().pool.is_full or others.count() >= settings.MAX_CALLS:
         raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
     preferences = VoiceSettings.of(account)
-    language = language or preferences.language
+    waiting = account.calls.filter(state=Call.State.INVITED).order_by("-created_at")
+    invited = invited or (waiting.filter(language=language) if language else waiting).first()
+    language = invited.language if invited else language or preferences.language
     async_to_sync(ears_for)(language, preferences)
-    return reserve_call(account, language)
+    return reserve_call(account, language, invited)

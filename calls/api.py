@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
+from django.http import HttpRequest
 from ninja import Body, Router
 from pydantic import Field
 
@@ -9,9 +10,10 @@ from accounts.auth import AccountRequest, person
 from accounts.voice_settings import Language
 from calls.actions import issue_ticket, own_call, require_grant
 from calls.admission import start_call
-from calls.invites import invite_url, site_url
+from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
-from voicehook.schema import CamelSchema
+from voicehook.refusal import Refusal
+from voicehook.schema import CamelSchema, Text
 
 router = Router(tags=["Calls"], auth=person, by_alias=True)
 
@@ -24,6 +26,18 @@ class Admission(CamelSchema):
     call_id: UUID
     ticket: str
     invite_url: str
+    guest_url: str
+
+
+class Guest(CamelSchema):
+    room: Annotated[Text, Field(max_length=100)]
+    code: Annotated[Text, Field(max_length=200)]
+    name: Annotated[Text, Field(min_length=1, max_length=40)]
+
+
+class GuestAdmission(CamelSchema):
+    call_id: UUID
+    ticket: str
 
 
 class Line(CamelSchema):
@@ -51,7 +65,9 @@ class Record(CamelSchema):
 
 
 def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, object]:
-    return {"call_id": call.pk, "ticket": ticket, "invite_url": invite_url(site_url(request), call)}
+    site = site_url(request)
+    links = {"invite_url": invite_url(site, call), "guest_url": invite_url(site, call, "guest")}
+    return {"call_id": call.pk, "ticket": ticket, **links}
 
 
 @router.post("/calls", response=Admission)
@@ -62,10 +78,21 @@ def create_call(request: AccountRequest, options: Annotated[NewCall | None, Body
 
 @router.post("/calls/{call_id}/tickets", response=Admission)
 def rejoin_call(request: AccountRequest, call_id: UUID) -> object:
-    """A new ticket for a call that is still open, after a reload or a lost connection."""
+    """A new ticket for a call that is still open: after a reload or a lost connection, or one that an agent made."""
     require_grant(request.auth)
     call = own_call(request.auth, call_id)
+    if call.state == Call.State.INVITED:
+        return admission(request, *start_call(request.auth, invited=call))
     return admission(request, call, issue_ticket(call))
+
+
+@router.post("/guests", response=GuestAdmission, auth=None)
+def join_as_guest(request: HttpRequest, guest: Guest) -> object:
+    """`room` and `code` are the two parts of a guest link."""
+    call = invited_call(request, guest.room, guest.code, "guest")
+    if call.state != Call.State.LIVE:
+        raise Refusal(409, "no_human", "The call has not started yet. Try again in a moment.")
+    return {"call_id": call.pk, "ticket": issue_ticket(call, guest.name)}
 
 
 @router.get("/calls/{call_id}", response=Record)

@@ -11,6 +11,7 @@ MESSAGES = {
     "server_lost": "The server that held the call stopped answering.",
     "server_error": "The server ran into an error. Its log says where.",
     "left": "You left the call.",
+    "not_reading": "The connection stopped taking what the server sent.",
     "rejoined": "A newer session with the same identity took this one's place.",
     "idle_timeout": "You were taken out of the call because you stopped asking for events. Join again to return.",
 }

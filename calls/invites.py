@@ -1,9 +1,12 @@
-"""An invite names a call and carries a signature. It lets agents in for as long as the call lasts."""
+"""An invite names a call and carries a signature. It lets agents, or guests, in for as long as the call lasts."""
 
 import secrets
 import string
+import time
+from typing import Literal
 
 from django.conf import settings
+from django.core.cache import cache
 from django.core.signing import Signer
 from django.http import HttpRequest
 from django.urls import reverse
@@ -13,6 +16,9 @@ from calls.endings import CallOver
 from calls.models import Call
 from voicehook.refusal import Refusal
 
+Kind = Literal["invite", "guest"]
+
+WRONG_INVITES_A_MINUTE = 20
 SLUG_WORDS = (
     ("amber", "brisk", "calm", "clear", "deep", "early", "keen", "mild", "quiet", "swift", "tall", "warm"),
     ("crane", "finch", "fox", "hare", "heron", "lark", "lynx", "moth", "otter", "owl", "seal", "wren"),
@@ -28,20 +34,33 @@ def site_url(request: HttpRequest) -> str:
     return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
-def _code(slug: str) -> str:
-    return Signer(salt="calls.invite").signature(slug)
+def _code(slug: str, kind: Kind) -> str:
+    return Signer(salt=f"calls.{kind}").signature(slug)
 
 
-def invite_url(site: str, call: Call) -> str:
-    return f"{site}{reverse('invite', args=[call.slug])}?invite={_code(call.slug)}"
+def room_url(site: str, call: Call) -> str:
+    return f"{site}{reverse('room', args=[call.slug])}"
 
 
-def invited_call(slug: str, code: str) -> Call:
+def invite_url(site: str, call: Call, kind: Kind = "invite") -> str:
+    return f"{room_url(site, call)}?{kind}={_code(call.slug, kind)}"
+
+
+def invited_call(request: HttpRequest, slug: str, code: str, kind: Kind = "invite") -> Call:
     if not code or code == "1":
-        raise Refusal(403, "invite_missing", "operator invite required: use the whole link, with its ?invite= part.")
-    if not constant_time_compare(code, _code(slug)):
+        raise Refusal(403, "invite_missing", f"operator invite required: use the whole link, with its ?{kind}= part.")
+    if not constant_time_compare(code, _code(slug, kind)):
+        _count_failure(request)
         raise Refusal(403, "invite_wrong", "invalid invite: the code does not belong to this call. Copy it again.")
     call = Call.objects.filter(slug=slug).first()
     if call is None or call.state == Call.State.ENDED:
         raise CallOver(call.reason if call else "deleted")
     return call
+
+
+def _count_failure(request: HttpRequest) -> None:
+    """A right code is never refused, because a team shares one address."""
+    key = f"wrong-invites:{request.META.get('REMOTE_ADDR')}:{int(time.time() // 60)}"
+    cache.add(key, 0, 120)
+    if cache.incr(key) > WRONG_INVITES_A_MINUTE:
+        raise Refusal(429, "rate_limited", "Too many wrong invites from this address. Copy the link again, and wait.")

@@ -8,6 +8,7 @@ from accounts.models import Account
 
 class Call(models.Model):
     class State(models.TextChoices):
+        INVITED = "invited"  # an agent made it, and waits for the person
         RESERVED = "reserved"  # holds the account's slot until the person connects
         LIVE = "live"
         ENDED = "ended"
@@ -16,6 +17,7 @@ class Call(models.Model):
     account = models.ForeignKey(Account, models.CASCADE, related_name="calls")
     slug = models.SlugField(unique=True)
     language = models.CharField(max_length=8)
+    solo = models.BooleanField(default=True)  # the first agent and Delta have one voice
     state = models.CharField(max_length=16, choices=State, default=State.RESERVED)
     reason = models.CharField(max_length=32, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -26,7 +28,9 @@ class Call(models.Model):
     lease_until = models.DateTimeField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["account"], condition=~Q(state="ended"), name="one_slot")]
+        constraints = [
+            models.UniqueConstraint(fields=["account"], condition=Q(state__in=["reserved", "live"]), name="one_slot")
+        ]
         indexes = [models.Index(fields=["lease_until"], condition=~Q(state="ended"), name="open_calls")]
 
     def __str__(self) -> str:
@@ -40,6 +44,7 @@ class Ticket(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     used = models.BooleanField(default=False)
+    guest_name = models.CharField(max_length=40, blank=True)
 
     def __str__(self) -> str:
         return f"ticket {self.pk}"
@@ -72,3 +77,54 @@ class OperatorSession(models.Model):
 
     def __str__(self) -> str:
         return self.identity
+
+
+class Question(models.Model):
+    """Something that waits for a person. It outlives its call."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DECIDED = "decided"
+        DELETED = "deleted"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="questions")
+    call = models.ForeignKey(Call, models.CASCADE, related_name="questions")
+    key = models.CharField(max_length=16)  # its id in the call
+    number = models.PositiveIntegerField()
+    asker = models.CharField(max_length=128)  # an operator's identity
+    asker_label = models.CharField(max_length=64)
+    text = models.TextField()
+    options = models.JSONField(default=list)
+    recommend = models.PositiveSmallIntegerField(null=True)
+    context = models.TextField(blank=True)
+    asked_at = models.DateTimeField()
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    verdict = models.CharField(max_length=16, blank=True)
+    option = models.PositiveSmallIntegerField(null=True)
+    answer = models.TextField(blank=True)
+    answered_by = models.CharField(max_length=150, blank=True)
+    answered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["asked_at"]
+        constraints = [models.UniqueConstraint(fields=["call", "key"], name="question_once")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class File(models.Model):
+    """An upload for other agents, or a card's image. In the database, so that any server can hand it out."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    call = models.ForeignKey(Call, models.CASCADE, related_name="files")
+    is_card = models.BooleanField()
+    name = models.CharField(max_length=200, blank=True)
+    mime = models.CharField(max_length=100)
+    size = models.PositiveIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.id.hex

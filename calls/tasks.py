@@ -3,7 +3,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from calls.actions import end_lapsed_calls
-from calls.models import Ticket
+from calls.files import FILE_LIFETIME
+from calls.models import File, Ticket
 from voicehook.celery import app
 
 
@@ -13,3 +14,4 @@ def sweep() -> None:
     end_lapsed_calls()
     # Old tickets stay for a while, so that a late one is refused as expired and not as wrong.
     Ticket.objects.filter(expires_at__lt=timezone.now() - timedelta(hours=1)).delete()
+    File.objects.filter(is_card=False, created_at__lt=timezone.now() - FILE_LIFETIME).delete()

@@ -1,6 +1,7 @@
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from accounts.views import SignedInRequest
@@ -11,20 +12,31 @@ from voicehook.refusal import Refusal
 PLAIN_TEXT = "text/plain; charset=utf-8"
 
 
+def call_page(request: HttpRequest, **context: object) -> HttpResponse:
+    return render(request, "call.html", {"site": site_url(request), **context})
+
+
 @never_cache
 @login_required
 def home(request: SignedInRequest) -> HttpResponse:
-    return render(request, "call.html", {"open_call": request.user.calls.filter(state=Call.State.LIVE).first()})
+    return call_page(request, open_call=request.user.calls.filter(state=Call.State.LIVE).first())
 
 
 @never_cache
-def invite(request: HttpRequest, slug: str) -> HttpResponse:
-    """An agent that is handed the link and fetches it learns how to join."""
+def room(request: HttpRequest, slug: str) -> HttpResponse:
+    """One address for three readers: the call's owner, a guest, and an agent that was handed the invite."""
     try:
-        call = invited_call(slug, request.GET.get("invite", ""))
+        if "guest" in request.GET:
+            return call_page(request, guest_of=invited_call(request, slug, request.GET["guest"], "guest"))
+        if request.user.is_authenticated and (own := request.user.calls.filter(slug=slug).first()):
+            return call_page(request, open_call=own if own.state != Call.State.ENDED else None)
+        if "invite" not in request.GET and not request.user.is_authenticated:
+            return redirect_to_login(request.path)
+        call = invited_call(request, slug, request.GET.get("invite", ""))
     except Refusal as refusal:
         return HttpResponse(refusal.detail, status=refusal.status, content_type=PLAIN_TEXT)
-    if call.account_id == request.user.pk:
-        return redirect("home")
-    site = site_url(request)
-    return render(request, "agent_guide.md", {"site": site, "invite": invite_url(site, call)}, PLAIN_TEXT)
+    return agent_guide(request, invite_url(site_url(request), call))
+
+
+def agent_guide(request: HttpRequest, invite: str = "<the invite link>") -> HttpResponse:
+    return render(request, "agent_guide.md", {"site": site_url(request), "invite": invite}, PLAIN_TEXT)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,12 @@ async def until(condition, timeout_s=30):
         while not (result := condition()):  # noqa: ASYNC110
             await asyncio.sleep(0.005)
     return result
+
+
+async def events_of(stream):
+    async for line in stream.content:
+        if line.startswith(b"data:"):
+            yield json.loads(line[5:])
 
 
 @dataclass
@@ -180,10 +187,10 @@ class Agent(Api):
         super().__init__(*arguments)
         self.answers = []
 
-    async def post(self, name, **body):
+    async def post(self, name, /, **body):
         return await self.ask("POST", f"/api/bridge/{name}", body)
 
-    async def do(self, name, **body):
+    async def do(self, name, /, **body):
         return await self.ok("POST", f"/api/bridge/{name}", body)
 
     async def say(self, text, **fields):

@@ -13,6 +13,9 @@ import soundfile
 import soxr
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from calls.speech.audio import LINE_RATE_HZ
+from calls.speech.interfaces import Speech
+
 CLIPS = Path(__file__).parent / "clips"
 normalised = EnglishTextNormalizer()
 
@@ -58,3 +61,19 @@ def room_noise(seconds, rate_hz, level=0.0005, seed=0):
 
 def word_errors(said, heard):
     return jiwer.wer(normalised(said), normalised(heard))
+
+
+def said(name, peak=0.5):
+    """As a person's microphone would send it."""
+    return at_peak(clip(name).at(LINE_RATE_HZ), peak)
+
+
+class ToneVoice:
+    def __init__(self, rate_hz=24_000, seconds=0.05):
+        self.rate_hz, self.seconds, self.words = rate_hz, seconds, []
+
+    def speak(self, words):
+        self.words += words
+        tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(int(self.seconds * self.rate_hz)) / self.rate_hz)
+        ends = np.linspace(0, self.seconds, len(words) + 1)[1:]
+        return Speech(self.rate_hz, ends.tolist(), iter(np.array_split(tone.astype(np.float32), 7)))

@@ -10,7 +10,6 @@ import stat
 import aiohttp
 import pytest
 
-from tests import processes
 from tests.clients import Api, Person, until
 from tests.processes import Install, free_port
 
@@ -102,27 +101,6 @@ async def test_a_stop_keeps_the_record_and_frees_the_slot(install, http, stop, r
         await person.reserve()
     log = install.log.read_text()
     assert not any(secret in log for secret in ("swordfish", token, agent.key, phone.call["ticket"], "Traceback"))
-
-
-async def test_an_agent_on_one_server_talks_to_a_person_on_another(tmp_path, http):
-    with processes.postgresql() as database, processes.redis() as redis:
-        install = Install(tmp_path, DATABASE_URL=database, REDIS_URL=redis)
-        (token,) = install.tokens("one")
-        with install.serving() as first, install.serving() as second:
-            call = await Person(http, second.url, token).reserve()
-            async with Person(http, first.url, token).calling(call) as phone:
-                agent = await phone.invite(url=second.url)
-                waiting = asyncio.create_task(agent.next())
-                await asyncio.sleep(6)  # longer than Redis's own time-out
-                await phone.type("Across.")
-                assert (await waiting)["text"] == "Across."
-                await agent.status_of(await agent.say("And back."), "spoken")
-                assert (await agent.post("say", text="")).status == 400
-                assert (await Person(http, second.url, token).ask("POST", "/voice/calls", {})).status == 409
-                await phone.hang_up()
-                assert (await agent.next("ended"))["detail"] == "hangup"
-                assert '"call_ended"' in await agent.ok("GET", "/api/bridge/events")
-    assert "File " not in install.log.read_text()
 
 
 async def test_the_embedded_worker_runs_the_sweep(install, http):

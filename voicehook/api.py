@@ -10,6 +10,7 @@ from ninja.renderers import JSONRenderer
 
 import accounts.api
 import calls.api
+import calls.conversations.api
 import calls.operators.bridge
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
@@ -22,6 +23,7 @@ class CompactJSON(JSONRenderer):
 api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
 api.add_router("/auth", accounts.api.router)
 api.add_router("/voice", calls.api.router)
+api.add_router("/questions", calls.conversations.api.router)
 api.add_router("/api", calls.operators.bridge.router)
 
 
@@ -37,7 +39,14 @@ def refuse(request: HttpRequest, error: Any) -> HttpResponse:
             error = Refusal(413, "too_large", "The request body is too large.")
         case HttpError():
             error = Refusal(error.status_code, "bad_request", error.message)
-    return api.create_response(request, {"detail": error.detail, "reason": error.reason}, status=error.status)
+    body = {"detail": error.detail, "reason": error.reason}
+    if request.path.startswith("/api/"):
+        body["error"] = error.reason  # the operator protocol's name for it
+    return api.create_response(request, body, status=error.status)
+
+
+def no_such_endpoint(request: HttpRequest) -> HttpResponse:
+    return refuse(request, Refusal(404, "not_found", "There is no such endpoint. /agent/SKILL.md lists them."))
 
 
 for kind in (Refusal, ValidationError, AuthenticationError, RequestDataTooBig, HttpError):

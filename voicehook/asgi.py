@@ -10,6 +10,7 @@ from django.urls import re_path
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "voicehook.settings")
 django.setup(set_prefix=False)
 
+from calls.operators.mcp.endpoint import mcp_endpoint  # noqa: E402
 from calls.transports.browser import no_such_socket, voice_socket  # noqa: E402
 
 
@@ -28,7 +29,7 @@ def routes(applications: dict[str, Any]) -> Any:
 
 application = ProtocolTypeRouter(
     {
-        "http": routes({r"^(?=api/)": BareHandler(), r"": ASGIHandler()}),
+        "http": routes({r"^mcp/?$": mcp_endpoint, r"^(?=api/)": BareHandler(), r"": ASGIHandler()}),
         "websocket": routes({r"^ws/voice/(?P<id>[^/]+)$": voice_socket, r"": no_such_socket}),
     }
 )

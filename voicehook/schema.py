@@ -12,11 +12,11 @@ from pydantic.alias_generators import to_camel
 UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
-def printable(value: object) -> object:
-    return UNPRINTABLE.sub("", value).strip() if isinstance(value, str) else value
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub("", text)
 
 
-Text = Annotated[str, BeforeValidator(printable)]
+Text = Annotated[str, BeforeValidator(lambda value: printable(value).strip() if isinstance(value, str) else value)]
 
 
 class CamelSchema(Schema):

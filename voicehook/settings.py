@@ -18,6 +18,7 @@ DATA_FOLDER = env.data
 MODELS_FOLDER = env.models
 SPEECH_THREADS = env.speech_threads
 MAX_CALLS = env.max_calls
+STALE_AFTER_S = env.stale_after_s
 PUBLIC_URL = str(env.url or "").rstrip("/")
 REDIS_URL = str(env.redis_url or "")
 
@@ -103,6 +104,7 @@ if REDIS_URL:
         # The layer waits on Redis for 5 s at a time, which is also redis-py's own time-out.
         "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 30}], "capacity": 10_000},
     }
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.05}

@@ -1,10 +1,10 @@
 from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.urls import path, re_path
 
 import accounts.views
 import calls.views
-from voicehook.api import api
+from voicehook.api import api, no_such_endpoint
 from voicehook.health import healthz
 
 admin.site.site_header = admin.site.site_title = "Voicehook"
@@ -12,11 +12,13 @@ admin.site.site_header = admin.site.site_title = "Voicehook"
 urlpatterns = [
     path("", calls.views.home, name="home"),
     path("", api.urls),
-    path("r/<slug:slug>", calls.views.invite, name="invite"),
+    path("r/<slug:slug>", calls.views.room, name="room"),
+    path("agent/SKILL.md", calls.views.agent_guide),
     path("signin", LoginView.as_view(template_name="sign_in.html"), name="sign-in"),
     path("signin/link", accounts.views.sign_in_by_link, name="sign-in-link"),
     path("signout", LogoutView.as_view(), name="sign-out"),
     path("settings", accounts.views.voice_settings, name="settings"),
     path("healthz", healthz),
     path("admin/", admin.site.urls),
+    re_path("^api/", no_such_endpoint),
 ]

@@ -3,17 +3,19 @@
 import json
 from collections.abc import AsyncIterator
 from typing import Annotated
+from urllib.parse import unquote
 
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from ninja import Body, Header, Query, Router
 from ninja.security import HttpBearer
 
-from calls.endings import CallOver
-from calls.operators import listening, presence, requests, speaking, topics
-from calls.operators.sessions import Session, UnknownSession
+from calls.files import file_response, find_file
+from calls.models import File
+from calls.operators import deciding, listening, presence, requests, sharing, showing, speaking, topics, working
+from calls.operators.sessions import Session
 from calls.room.packets import Json
 from calls.runtime.database import in_database
-from calls.runtime.mailbox import ended_event
+from voicehook.schema import printable
 
 
 class SessionRequest(HttpRequest):
@@ -26,57 +28,28 @@ class SessionKey(HttpBearer):
 
 
 router = Router(tags=["Bridge"], auth=SessionKey())
-Cursor = Annotated[int | None, Query(None, ge=0)]
-
-
-async def ending(session: Session, over: CallOver) -> Json:
-    """The room may be gone, and then only the record knows whether this session ever was in it."""
-    if not await in_database(session.exists):
-        raise UnknownSession
-    return {"ok": True, "pending": 0, **ended_event(over.reason)}
 
 
 @router.get("/token", auth=None)
 async def transport(request: HttpRequest, wish: Query[requests.Invite]) -> Json:
     """Checks the invite. An answer without `url` tells the public client to use the bridge."""
-    await presence.call_of(wish.room, wish.op_invite)
+    await presence.call_of(request, wish.room, wish.op_invite)
     return {"transport": "bridge"}
 
 
 @router.post("/bridge/join", auth=None)
 async def join(request: HttpRequest, wish: requests.Join) -> Json:
-    return await presence.join(wish)
+    return await presence.join(request, wish)
 
 
 @router.get("/bridge/next")
 async def next_event(
     request: SessionRequest,
     timeout_s: Annotated[float, Query(50, alias="timeout", allow_inf_nan=False)],
-    after: Cursor,
+    after: Annotated[int | None, Query(None, ge=0)],
 ) -> Json:
     """Waits for one event. `after` is the last `seq` that you received; later events are then given again."""
-    try:
-        return await listening.next_event(request.auth, timeout_s, after)
-    except CallOver as over:
-        return await ending(request.auth, over)
-
-
-@router.post("/bridge/say")
-async def say(request: SessionRequest, wish: requests.Say) -> Json:
-    return await speaking.say(request.auth.call_id, request.auth.digest, wish)
-
-
-@router.post("/bridge/send")
-async def send(request: SessionRequest, packet: requests.Send) -> Json:
-    return await topics.send(request.auth, packet)
-
-
-@router.post("/bridge/leave")
-async def leave(request: SessionRequest, wish: Annotated[requests.Leave | None, Body(None)] = None) -> Json:
-    try:
-        return await presence.leave(request.auth.call_id, request.auth.digest, wish.say if wish else None)
-    except CallOver as over:
-        return await ending(request.auth, over)
+    return await listening.next_event(request.auth, timeout_s, after)
 
 
 @router.get("/bridge/events")
@@ -84,7 +57,7 @@ async def events(
     request: SessionRequest, last_seen: Annotated[int | None, Header(None, alias="Last-Event-ID", ge=0)]
 ) -> StreamingHttpResponse:
     """Server-sent events."""
-    opening = await listening.open_stream(request.auth.call_id, request.auth.digest, last_seen)
+    opening = await listening.open_stream(*request.auth, last_seen)
 
     async def frames() -> AsyncIterator[str]:
         yield "".join(_frame(None, event) for event in opening)
@@ -98,3 +71,90 @@ async def events(
 def _frame(number: int | None, event: Json) -> str:
     cursor = f"id: {number}\n" if number else ""
     return f"{cursor}event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+
+
+@router.get("/bridge/info")
+async def info(request: SessionRequest) -> Json:
+    return await presence.info(*request.auth)
+
+
+router.get("/bridge/status", operation_id="info_by_older_name", url_name="info_by_older_name")(info)
+
+
+@router.post("/bridge/say")
+async def say(request: SessionRequest, wish: requests.Say) -> Json:
+    return await speaking.say(*request.auth, wish)
+
+
+@router.post("/bridge/send")
+async def send(request: SessionRequest, packet: requests.Send) -> Json:
+    return await topics.send(request.auth, packet)
+
+
+@router.post("/bridge/status")
+async def status(request: SessionRequest, wish: requests.Status) -> Json:
+    return await working.status(*request.auth, wish)
+
+
+@router.post("/bridge/activity")
+async def activity(request: SessionRequest, wish: requests.Note) -> Json:
+    return await working.note(*request.auth, wish)
+
+
+@router.post("/bridge/decide")
+async def decide(request: SessionRequest, wish: requests.Decide) -> Json:
+    return await deciding.decide(*request.auth, wish)
+
+
+@router.get("/bridge/decisions")
+async def decisions(request: SessionRequest) -> Json:
+    return await deciding.decisions(request.auth)
+
+
+@router.post("/bridge/show")
+async def show(request: SessionRequest, wish: requests.Show) -> Json:
+    return await showing.show(request.auth, wish)
+
+
+@router.post("/bridge/ui")
+async def ui(request: SessionRequest, wish: requests.Ui) -> Json:
+    return await showing.arrange(*request.auth, wish)
+
+
+@router.post("/bridge/visual")
+async def visual(request: SessionRequest, wish: requests.Visual) -> Json:
+    return await showing.draw(*request.auth, wish)
+
+
+@router.post("/bridge/vocab")
+async def vocab(request: SessionRequest, wish: requests.Vocab) -> Json:
+    return await speaking.add_vocabulary(*request.auth, wish)
+
+
+@router.post("/bridge/data")
+async def data(request: SessionRequest, wish: requests.Data) -> Json:
+    return await sharing.send_data(request.auth, wish)
+
+
+@router.post("/bridge/upload")
+async def upload(request: SessionRequest, name: str = "", mime: str = "") -> Json:
+    """The body is the file. Its name and type may also come as `X-Filename` and `Content-Type`."""
+    name = printable(name or unquote(request.headers.get("X-Filename", "")))
+    bare_name = " ".join(name.replace("\\", "/").rpartition("/")[2].split())[-200:]
+    return await sharing.upload(request.auth, request.read, bare_name, mime or request.content_type or "")
+
+
+@router.get("/bridge/file/{file_id}")
+async def file(request: SessionRequest, file_id: str) -> HttpResponse:
+    return file_response(await sharing.download(request.auth, file_id))
+
+
+@router.get("/card/{file_id}", auth=None)
+async def card_image(request: HttpRequest, file_id: str) -> HttpResponse:
+    """The id cannot be guessed, is told only to the people in the call, and dies with it."""
+    return file_response(await in_database(find_file, File.objects.filter(is_card=True), file_id))
+
+
+@router.post("/bridge/leave")
+async def leave(request: SessionRequest, wish: Annotated[requests.Leave | None, Body(None)] = None) -> Json:
+    return await presence.leave(request.auth, wish or requests.Leave())

@@ -25,11 +25,14 @@ def is_present(mailbox: Mailbox, room: Room) -> bool:
 
 
 @contextlib.contextmanager
-def acting(live: LiveRoom, session: str) -> Iterator[tuple[Room, Mailbox]]:
+def acting(live: LiveRoom, session: str, *, sends: bool = True) -> Iterator[tuple[Room, Mailbox]]:
+    """A send counts against the rate limit, and shows the idle guard that the operator is alive."""
     mailbox = mailbox_of(live, session)
     with live.change() as room:
         if not is_present(mailbox, room):
             raise CallOver(mailbox.ended or room.ended or "idle_timeout")
-        room.operator_active(mailbox.identity)
+        if sends:
+            mailbox.sends.spend(room.clock.now)
+            room.operators.active(mailbox.identity)
         mailbox.stream_held_until = time.monotonic() + REPLY_HEAD_START_S
         yield room, mailbox

@@ -7,6 +7,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
+from django.conf import settings
+
 from calls.endings import CallOver
 from calls.operators.desk import is_present, mailbox_of
 from calls.operators.sessions import Session
@@ -20,9 +22,20 @@ PING_EVERY_S = 15
 
 
 async def next_event(session: Session, timeout_s: float, after: int | None = None) -> Json:
-    if not await _wait_for_event(session.call_id, session.digest, min(max(timeout_s, 0), LONGEST_WAIT_S), after):
-        return {"ok": True, "type": "timeout", "pending": 0, "superseded": True}
-    return await _take_event(session.call_id, session.digest)
+    try:
+        is_newest = await _wait_for_event(*session, min(max(timeout_s, 0), LONGEST_WAIT_S), after)
+        return await _take_event(*session, is_newest)
+    except CallOver as over:
+        return await session.ending(over)
+
+
+@in_room
+async def take_back(live: LiveRoom, session: str, seq: int | None) -> None:
+    """The caller no longer wants the answer to a `next`: the event that it got, or else the one it waits for."""
+    inbox = mailbox_of(live, session).inbox
+    if seq:
+        inbox.rewind(seq - 1)
+    inbox.wake(superseded=not seq)
 
 
 @in_room
@@ -34,17 +47,21 @@ async def _wait_for_event(live: LiveRoom, session: str, timeout_s: float, after:
     mailbox.inbox.wake(superseded=True)
     with live.change() as room:
         if is_present(mailbox, room):
-            room.operator_active(mailbox.identity, timeout_s)
+            room.operators.active(mailbox.identity, timeout_s)
     return bool(mailbox.ended) or await mailbox.inbox.wait(timeout_s)
 
 
 @in_room
-async def _take_event(live: LiveRoom, session: str) -> Json:
+async def _take_event(live: LiveRoom, session: str, is_newest: bool) -> Json:
     mailbox = mailbox_of(live, session)
     with live.change() as room:
+        news = {"humans_present": len(room.roster.people), "human_state": room.roster.human_state.payload()}
+        if not is_newest:
+            return {"ok": True, "type": "timeout", "pending": mailbox.inbox.pending, "superseded": True, **news}
         if is_present(mailbox, room):
-            room.operator_active(mailbox.identity)
-    return {**mailbox.take_next(), "humans_present": len(room.roster.people)}
+            room.operators.active(mailbox.identity)
+            news |= room.works.freshness(mailbox.identity, room.floor.last_turn_at, settings.STALE_AFTER_S)
+    return mailbox.take_next() | news
 
 
 @in_room
@@ -62,8 +79,8 @@ async def open_stream(live: LiveRoom, session: str, after: int | None) -> list[J
 async def stream(session: Session) -> AsyncIterator[list[tuple[int | None, Json]]]:
     """Batches of numbered events; an empty one when nothing has happened for a while."""
     try:
-        while await _wait_for_stream(session.call_id, session.digest):
-            batch = await _take_stream(session.call_id, session.digest)
+        while await _wait_for_stream(*session):
+            batch = await _take_stream(*session)
             yield batch
             if batch and batch[-1][1]["type"] == "ended":
                 return
@@ -76,7 +93,7 @@ async def _wait_for_stream(live: LiveRoom, session: str) -> bool:
     mailbox = mailbox_of(live, session)
     with live.change() as room:
         if is_present(mailbox, room):
-            room.operator_streaming(mailbox.identity, PING_EVERY_S)
+            room.operators.streaming(mailbox.identity, PING_EVERY_S)
     is_newest = bool(mailbox.ended) or await mailbox.stream.wait(PING_EVERY_S)
     await asyncio.sleep(mailbox.stream_held_until - time.monotonic())
     return is_newest

@@ -1,81 +1,150 @@
-"""Joining a call and leaving it."""
+"""Making a call, joining it and leaving it."""
 
 import contextlib
 import re
 import secrets
 
+from django.http import HttpRequest
 from django.utils.text import slugify
 
+from accounts.models import Account, VoiceSettings
+from calls.actions import INVITED_LIFETIME, invite_to_call
 from calls.endings import CallOver
-from calls.invites import invited_call
+from calls.invites import invite_url, invited_call, room_url, site_url
 from calls.models import Call, OperatorSession
 from calls.operators import requests
-from calls.operators.desk import acting
+from calls.operators.briefing import briefing
+from calls.operators.desk import acting, is_present, mailbox_of
 from calls.operators.sessions import Session, new_session_key
-from calls.operators.speaking import queue_say
+from calls.operators.speaking import greet, guard_shared_setting, queue_say, set_persona
 from calls.room.packets import Json
 from calls.room.roster import DELTA, Operator
 from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
+from calls.runtime.mailbox import Mailbox
 from calls.runtime.switchboard import in_room
+from calls.speech.engine import seat_of
 from voicehook.refusal import Refusal
 
-MOST_OPERATORS = 4
 IDENTITY = re.compile(r"[A-Za-z0-9._-]{1,128}")
 # Forgives what clings to a pasted link, such as brackets or a full stop.
 INVITE_LINK = re.compile(r"/r/(?P<slug>[\w-]+)(?:.*?[?&]invite=(?P<code>[\w-]+))?")
+VENDORS = {
+    "deepseek": "DeepSeek",
+    "gpt": "GPT",
+    "gemini": "Gemini",
+    "llama": "Llama",
+    "mistral": "Mistral",
+    "qwen": "Qwen",
+}
 
 
-async def call_of(slug: str, code: str) -> Call:
+def create_call(request: HttpRequest, account: Account, language: str | None, *, solo: bool) -> Json:
+    """The person's link needs their sign-in: an agent that holds it still cannot join as them."""
+    call, site = invite_to_call(account, language or VoiceSettings.of(account).language, solo=solo), site_url(request)
+    return {
+        "room": call.slug,
+        "call_id": str(call.pk),
+        "human_url": room_url(site, call),
+        "share_text": f"Open this link to talk with me: {room_url(site, call)}",
+        "operator_invite_url": invite_url(site, call),
+        "expires_in": int(INVITED_LIFETIME.total_seconds()),
+    }
+
+
+async def call_of(request: HttpRequest, slug: str, code: str) -> Call:
     if not slug:
         raise Refusal(400, "no_room", "Name the room. An invite looks like https://<host>/r/<room>?invite=<code>.")
-    return await in_database(invited_call, slug, code)
+    return await in_database(invited_call, request, slug, code)
 
 
-async def join(wish: requests.Join) -> Json:
+async def join(request: HttpRequest, wish: requests.Join, *, wakes_for_company: bool = False) -> Json:
     if wish.identity and (wish.identity == DELTA or not IDENTITY.fullmatch(wish.identity)):
         raise Refusal(400, "bad_identity", f'An identity is 1 to 128 of A-Z a-z 0-9 . _ - and is not "{DELTA}".')
     link = INVITE_LINK.search(wish.invite_url)
-    call = await call_of(wish.room or (link["slug"] if link else ""), wish.invite or (link and link["code"]) or "")
-    key = new_session_key(call.pk)
-    session = Session.of(key)
-    joined = await _enter(call.pk, session.digest, wish)
+    slug, code = (link["slug"], link["code"] or "") if link else ("", "")
+    call = await call_of(request, wish.room or slug, wish.invite or code)
+    key, site = new_session_key(call.pk), site_url(request)
+    session, told = Session.of(key), briefing(call.language, site, room_url(site, call), quiet=wish.quiet)
+    joined = await _enter(*session, wish, told.get("notice"), wakes_for_company)
     await in_database(OperatorSession.objects.create, call=call, digest=session.digest, identity=joined["identity"])
-    return {"session": key, **joined}
+    return {"session": key, **joined, **told}
+
+
+def _label(wish: requests.Join) -> str:
+    label, model = " ".join((wish.label or (wish.model or "Agent")[:22]).split()), (wish.model or "").lower()
+    if "claude" in label.lower() and "claude" not in model:  # some models believe that they are Claude
+        return next((vendor for mark, vendor in VENDORS.items() if mark in model), label)
+    return label
 
 
 @in_room
-async def _enter(live: LiveRoom, session: str, wish: requests.Join) -> Json:
-    label = wish.label or (wish.model or "Agent")[:22]
+async def _enter(live: LiveRoom, session: str, wish: requests.Join, notice: Json | None, wakes: bool) -> Json:
+    label, idle_timeout_s = _label(wish), wish.idle_timeout * 60
     identity = wish.identity or f"{slugify(label) or 'agent'}-bridge-{secrets.token_hex(2)}"
+    seat = seat_of(live.call.language, wish.voice or "")
+    operator = Operator(identity, label, wish.model or "", idle_timeout_s, seat, wish.username or "")
+    mailbox = Mailbox(identity, wakes_for_company=wakes)
+    mailbox.once = {"notice": notice} if notice else {}
     with live.change() as room:
         if room.ended:
             raise CallOver(room.ended)
-        if len(room.roster.operators.keys() - {identity}) >= MOST_OPERATORS:
-            raise Refusal(429, "room_full", f"{MOST_OPERATORS} agents are in this call already. One must leave first.")
-        mailbox = live.open_mailbox(session, identity)
-        room.operator_joined(Operator(identity, label, wish.model or "", wish.idle_timeout * 60))
+        if wish.persona:
+            guard_shared_setting(room, identity, force=wish.force_persona)
+        room.operators.joined(operator)
+        live.add_mailbox(session, mailbox)
+        if wish.persona:
+            set_persona(room, wish.persona)
         if wish.greet:
-            default = room.phrases.line("operator_greeting", label=label)
-            queue_say(room, mailbox, requests.Say(text=default if wish.greet is True else wish.greet))
+            greet(room, mailbox, "" if wish.greet is True else wish.greet)
+    live.speaker.voice(room.language, operator.seat or 0)
     live.terms.learn([label])
+    away = {"human_away": True, "message": "The person is out for a moment. Keep calling next; do not make a new call."}
     return {
         "room": live.call.slug,
         "identity": identity,
         "expires_in": None,
-        "idle_timeout_s": wish.idle_timeout * 60,
+        "idle_timeout_s": idle_timeout_s,
         "peers": room.roster.peers(identity),
         "notes": [],
-        "lang": room.language,
         "humans_present": len(room.roster.people),
+        **({} if room.roster.people else away),
     }
 
 
 @in_room
-async def leave(live: LiveRoom, session: str, goodbye: str | None) -> Json:
-    with acting(live, session) as (room, mailbox):
+async def info(live: LiveRoom, session: str) -> Json:
+    mailbox = mailbox_of(live, session)
+    with live.change() as room:
+        operator = room.roster.operators[mailbox.identity] if is_present(mailbox, room) else None
+    return {
+        "ok": True,
+        "type": "status",
+        "room": live.call.slug,
+        "identity": mailbox.identity,
+        "connected": operator is not None,
+        "ended_reason": mailbox.ended,
+        "pending": mailbox.inbox.pending,
+        "idle_s": operator and max(0, round(room.clock.now - operator.active_until)),
+        "idle_timeout_s": operator and operator.idle_timeout_s,
+        "sse_clients": mailbox.stream.readers,
+        "peers": room.roster.peers(mailbox.identity),
+        "persona": room.persona,
+    }
+
+
+async def leave(session: Session, wish: requests.Leave) -> Json:
+    try:
+        return await _leave(*session, wish.say)
+    except CallOver as over:
+        return await session.ending(over)
+
+
+@in_room
+async def _leave(live: LiveRoom, session: str, goodbye: str | None) -> Json:
+    with acting(live, session, sends=False) as (room, mailbox):
         if goodbye:
             with contextlib.suppress(Refusal):  # a full queue must not keep it in the call
-                queue_say(room, mailbox, requests.Say(text=goodbye))
-        room.operator_left(mailbox.identity, "left")
+                queue_say(room, mailbox, requests.Say(text=goodbye), mailbox.next_seq(numbered=False))
+        room.operators.left(mailbox.identity, "left")
     return {"ok": True, "type": "leaving"}

@@ -1,11 +1,15 @@
 """An operator's session key names its call, so that finding the room needs no query."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 from accounts.keys import digest, new_key
+from calls.endings import CallOver
 from calls.models import OperatorSession
+from calls.room.packets import Json
+from calls.runtime.database import in_database
+from calls.runtime.mailbox import ended_event
 from voicehook.refusal import Refusal
 
 
@@ -14,8 +18,9 @@ class UnknownSession(Refusal):
         super().__init__(404, "unknown_session", "That session is not known. Join again with the invite.")
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(NamedTuple):
+    """Spread it to call an operation: `say(*session, wish)`."""
+
     call_id: UUID
     digest: str
 
@@ -25,8 +30,15 @@ class Session:
             return cls(UUID(named[1]), digest(key))
         raise UnknownSession
 
-    def exists(self) -> bool:
-        return OperatorSession.objects.filter(digest=self.digest).exists()
+    async def record(self) -> OperatorSession:
+        if found := await in_database(OperatorSession.objects.filter(digest=self.digest).first):
+            return found
+        raise UnknownSession
+
+    async def ending(self, over: CallOver) -> Json:
+        """The room may be gone, and then only the record knows whether this session ever was in it."""
+        await self.record()
+        return {"ok": True, "pending": 0, **ended_event(over.reason)}
 
 
 def new_session_key(call_id: UUID) -> str:

@@ -1,52 +1,72 @@
 """`send`: the raw topics of the operator protocol, each handed to the operation behind it."""
 
-from collections.abc import Iterator
-
 from pydantic import ValidationError
-from pydantic_core import to_json
 
-from calls.operators import requests, speaking
+from calls.operators import requests, showing, speaking, working
 from calls.operators.desk import acting
 from calls.operators.sessions import Session
+from calls.operators.sharing import packet_size
 from calls.room.packets import Json
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
 from voicehook.refusal import Refusal
-from voicehook.schema import explain
+from voicehook.schema import explain, printable
 
-LARGEST_PACKET_BYTES = 15_000
-NOTED = ("alive", "leave", "persona", "inject", "backchannel", "activity")
-TOPICS = [f"operator.{name}" for name in ("say", "mode", "interrupt", "status", *NOTED)]
+# `inject` and `backchannel` feed a language model, which this Delta lacks; `leave` only foretells the real request.
+NAMES = (
+    "say",
+    "status",
+    "activity",
+    "visual",
+    "persona",
+    "mode",
+    "interrupt",
+    "alive",
+    "inject",
+    "backchannel",
+    "leave",
+)
+TOPICS = [f"operator.{name}" for name in NAMES]
 
 
 async def send(session: Session, packet: requests.Send) -> Json:
     if packet.topic not in TOPICS:
         raise Refusal(400, "unknown_topic", f"The topic must be one of {', '.join(TOPICS)}.")
-    if len(to_json(packet.payload)) > LARGEST_PACKET_BYTES:
-        raise Refusal(413, "too_large", f"A payload holds at most {LARGEST_PACKET_BYTES} bytes.")
-    if packet.topic != "operator.say":
-        return await _obey(session.call_id, session.digest, packet)
+    payload = packet.payload
+    packet_size(payload)
     try:
-        wish = requests.Say.model_validate(packet.payload)
+        match packet.topic:
+            case "operator.say":
+                is_bare = payload.keys() == {"text"}
+                return await speaking.say_raw(*session, requests.SentSay.model_validate(payload), is_bare)
+            case "operator.status":
+                return await working.status(*session, requests.Status.model_validate(payload))
+            case "operator.activity":
+                return await working.replace_feed(*session, requests.Feed.model_validate(payload))
+            case "operator.visual":
+                return await showing.draw(*session, requests.Visual.model_validate(payload), True)
     except ValidationError as invalid:
-        raise Refusal(400, "invalid", explain(invalid.errors())) from None
-    return await speaking.say(session.call_id, session.digest, wish, False)
+        status = 400 if packet.topic == "operator.say" else 422
+        raise Refusal(status, "invalid", explain(invalid.errors())) from None
+    return await _obey(*session, packet)
 
 
 @in_room
 async def _obey(live: LiveRoom, session: str, packet: requests.Send) -> Json:
+    payload = packet.payload
     with acting(live, session) as (room, mailbox):
         match packet.topic:
             case "operator.mode":
-                room.strict = packet.payload.get("mode") == "strict"
+                if payload.get("mode") not in ("strict", "auto"):
+                    raise Refusal(422, "invalid", "mode: must be strict or auto.")
+                speaking.guard_shared_setting(room, mailbox.identity, force=packet.force)
+                room.delta.strict = payload["mode"] == "strict"
+            case "operator.persona":
+                speaking.guard_shared_setting(room, mailbox.identity, force=packet.force)
+                speaking.set_persona(room, printable(str(payload.get("text", ""))))
             case "operator.interrupt":
                 room.says.withdraw(mailbox.identity)
-                room.says.withdraw(None)
-            case "operator.status":
-                live.terms.learn_from(" ".join(_texts(packet.payload)))
+                room.delta.drop_remarks()
+            case "operator.alive":
+                room.operators.report_alive(mailbox.identity, alive=payload.get("alive") is not False)
     return {"ok": True}
-
-
-def _texts(board: Json) -> Iterator[str]:
-    for value in board.values():
-        yield from (text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str))

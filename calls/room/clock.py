@@ -19,6 +19,9 @@ class Clock:
     def cancel(self, name: Hashable) -> None:
         self._timers.pop(name, None)
 
+    def is_set(self, name: Hashable) -> bool:
+        return name in self._timers
+
     def stop(self) -> None:
         self._timers.clear()
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
 
+from calls.room.decision import Decision
 from calls.room.packets import Json, Packet, Transcript
 
 
@@ -13,6 +13,7 @@ class Script:
     text: str
     start: int  # characters that were heard before
     language: str
+    seat: int  # which of the language's voices
     fixed: bool  # the same in every call, so worth remembering
 
 
@@ -41,15 +42,22 @@ class Send:
 
 
 @dataclass(frozen=True)
-class PeerChanged:
-    change: Literal["joined", "updated", "left"]
-    peer: Json
+class Announce:
+    """An event for operators' streams that is not a packet, such as a peer's arrival."""
+
+    type: str
+    fields: Json
 
 
 @dataclass(frozen=True)
 class Keep:
     line: Transcript
     timings_ms: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class KeepDecision:
+    decision: Decision
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,7 @@ class End:
     reason: str
 
 
-Effect = Play | Prepare | Hush | Send | PeerChanged | Keep | Dismiss | End
+Effect = Play | Prepare | Hush | Send | Announce | Keep | KeepDecision | Dismiss | End
 
 
 class Outbox:

@@ -1,9 +1,13 @@
-"""Whose turn it is. While any person talks, no say begins."""
+"""Whose turn it is, and what has just gone before."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 from calls.room.clock import Clock
+from calls.room.roster import Roster
+
+TIME_TO_ANSWER_S = 6
 
 
 @dataclass(frozen=True)
@@ -13,15 +17,28 @@ class OpenTurn:
 
 
 class Floor:
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, roster: Roster) -> None:
+        self._clock, self._roster = clock, roster
         self._numbers = itertools.count(1)
         self.turns: dict[str, OpenTurn] = {}
-        self._unanswered_since: float | None = None
+        self.last_sound_at = self.last_turn_at = -math.inf
+        self.partner: str | None = None  # the operator that the people last heard or called
+        self.partner_at = -math.inf
+        self.asker: str | None = None  # the operator whose question was the last thing said
+        self.unanswered_since: float | None = None
 
     @property
     def is_free(self) -> bool:
         return not self.turns
+
+    @property
+    def has_listeners(self) -> bool:
+        return self._roster.has_listeners
+
+    def is_open_to(self, owner: str | None, *, urgent: bool) -> bool:
+        """No say begins over a person. After one agent's question, the others leave time for the answer."""
+        must_wait = self._clock.is_set("answer") and owner not in (None, self.asker) and not urgent
+        return self.is_free and self.has_listeners and not must_wait
 
     def new_turn(self) -> OpenTurn:
         return OpenTurn(f"turn-{next(self._numbers)}", self._clock.now)
@@ -30,12 +47,27 @@ class Floor:
         self.turns[identity] = self.turns.get(identity) or self.new_turn()
 
     def give_up(self, identity: str) -> OpenTurn:
+        self.last_sound_at = self._clock.now
         return self.turns.pop(identity, None) or self.new_turn()
 
-    def await_answer(self) -> None:
-        self._unanswered_since = self._clock.now
+    def turn_to(self, operator: str) -> None:
+        self.partner, self.partner_at = operator, self._clock.now
+
+    def say_heard(self, owner: str | None, *, asks: bool) -> None:
+        self.last_sound_at = self._clock.now
+        if owner:
+            self.turn_to(owner)
+        if owner and asks:
+            self.asker = owner
+            self._clock.after(TIME_TO_ANSWER_S, "answer", lambda: None)
+
+    def turn_delivered(self, *, awaits_answer: bool) -> None:
+        self._clock.cancel("answer")
+        self.asker = None
+        self.last_sound_at = self.last_turn_at = self._clock.now
+        self.unanswered_since = self._clock.now if awaits_answer else None
 
     def answered(self) -> dict[str, int]:
         """How long the agent took, if this is the first answer to a turn."""
-        since, self._unanswered_since = self._unanswered_since, None
+        since, self.unanswered_since = self.unanswered_since, None
         return {} if since is None else {"agent": self._clock.ms_since(since)}

@@ -31,6 +31,11 @@ class Transcript(Packet):
     op: str | None = None
     unspoken: str | None = None
     annotated: str | None = None  # a turn with its cut-in mark
+    model: str | None = None
+    addressed_to: list[str] | None = None  # names that the line called
+    addressed_by: str | None = None
+    wake: Json | None = None  # {scope, ids}: the operators that the line is for
+    routed_by_delta: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -92,3 +97,153 @@ class Hearing(Packet):
     topic = "room.hearing"
     identity: str
     state: Literal["voice", "words", "nothing"]
+
+
+@dataclass(frozen=True)
+class HumanState(Packet):
+    topic = "room.human_state"
+    mic_muted: bool
+    speaker_muted: bool
+    away: bool
+
+
+@dataclass(frozen=True)
+class Company(Packet):
+    """The last person has gone, or one is back."""
+
+    topic = "room.company"
+    type: Literal["human_left", "human_rejoined"]
+    grace_s: int | None = None
+
+
+@dataclass(frozen=True)
+class Heartbeat(Packet):
+    topic = "agent.heartbeat"
+    ts: float
+    room: str
+    probe: bool = False
+    healthy: bool = True
+
+
+@dataclass(frozen=True)
+class StatusRequest(Packet):
+    topic = "operator.status_request"
+    text: str = "The person asked what you are doing. Send a fresh status now."
+
+
+@dataclass(frozen=True)
+class Board(Packet):
+    topic = "operator.status"
+    doing: str = ""
+    open: tuple[str, ...] = ()
+    done: tuple[str, ...] = ()
+    faq: tuple[dict[str, str], ...] = ()
+    sub: str | None = None  # a helper's name
+    project: str | None = None
+    emoji: str | None = None
+    emoji_at: float | None = None
+    op: str = ""
+    speaker: str = ""
+    at: float = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.doing or self.open or self.done or self.faq)
+
+
+@dataclass(frozen=True)
+class Activity(Packet):
+    topic = "operator.activity"
+    lines: tuple[str, ...]
+    ts: float
+    op: str
+    speaker: str
+    project: str | None = None
+
+
+@dataclass(frozen=True)
+class Card(Packet):
+    topic = "operator.card"
+    id: str
+    seq: int
+    kind: str
+    title: str
+    text: str
+    at: float
+    op: str
+    url: str | None = None
+    mime: str | None = None
+    replay: bool | None = None
+    age_s: int | None = None
+
+
+@dataclass(frozen=True)
+class Visual(Packet):
+    topic = "vh.visual"
+    turn: str
+    speaker: str
+    emotion: Json | None
+    shape: Json | None
+
+    def payload(self) -> Json:
+        return {"v": 1, **vars(self)}
+
+
+@dataclass(frozen=True)
+class Arrange(Packet):
+    """Version 2 has `cmd`; version 1 has `panel`. Opening or closing a panel is said in both."""
+
+    topic = "delta.ui"
+    via: Literal["voice", "agent"]
+    cmd: str | None = None
+    win: str | None = None
+    state: str | None = None
+    preset: str | None = None
+    slot: str | None = None
+    project: str | None = None
+    panel: str | None = None
+    open: bool | None = None
+    large: bool | None = None
+    id: str | None = None
+
+    def payload(self) -> Json:
+        return {"v": 2, **super().payload()} if self.cmd else super().payload()
+
+
+@dataclass(frozen=True)
+class DecisionChange(Packet):
+    topic = "delta.decisions"
+    op: Literal["reset", "upsert", "delete"]
+    item: Json | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict(Packet):
+    topic = "operator.decision"
+    id: str
+    number: int
+    verdict: str
+    by: str
+    text: str
+    option: int | None = None
+    answer: str | None = None
+    changed: bool | None = None
+    type: str = "decision"
+
+
+@dataclass(frozen=True)
+class Data(Packet):
+    topic = "operator.data"
+    id: str
+    label: str
+    from_identity: str
+    to: str
+    to_identities: list[str]
+    kind: str
+    ts: float
+    content: Json  # `payload`, or where to fetch it
+
+    def payload(self) -> Json:
+        fields = super().payload()
+        return {"type": "data", "from": fields.pop("label"), **fields.pop("content"), **fields}

@@ -14,7 +14,8 @@ from typing import Literal
 
 from calls.room.clock import Clock
 from calls.room.effects import Hush, Outbox, Play, Prepare, Script
-from calls.room.say import Say, SayReports
+from calls.room.floor import Floor
+from calls.room.say import REVISE_TEXTS, Say, SayReports
 from voicehook.refusal import Refusal
 
 Mode = Literal["append", "overwrite", "revise"]
@@ -22,11 +23,12 @@ Mode = Literal["append", "overwrite", "revise"]
 MOST_WAITING = 50  # for each owner
 MOST_FALSE_CUTS = 3  # a room that noisy is better served by silence
 STALL_S = 10
+QUESTION_MARK_WITHIN = 5  # characters of the end, past closing marks
 
 
 class SayQueue:
-    def __init__(self, clock: Clock, outbox: Outbox, reports: SayReports) -> None:
-        self._clock, self._outbox, self._reports = clock, outbox, reports
+    def __init__(self, clock: Clock, outbox: Outbox, floor: Floor, reports: SayReports) -> None:
+        self._clock, self._outbox, self._floor, self._reports = clock, outbox, floor, reports
         self.waiting: list[Say] = []
         self.playing: Say | None = None
         self.paused: Say | None = None
@@ -38,6 +40,7 @@ class SayQueue:
         return [say for say in (self.playing, self.paused, *self.waiting) if say]
 
     def add(self, say: Say, mode: Mode = "append") -> None:
+        self._drop_asides()
         own = [other for other in self.waiting if other.owner == say.owner]
         replaced = [other for other in own if not other.started] if mode != "append" else []
         if len(own) - len(replaced) >= MOST_WAITING:
@@ -51,11 +54,19 @@ class SayQueue:
             self._reports.revise(replaced, new=say.text)
         self.waiting.insert(self._after_urgent() if say.urgent else place, say)
         self._reports.status(say, "queued")
-        if say.urgent and self.playing and not self.playing.urgent and (cut := self._stop()):
+        if not self._floor.has_listeners:
+            self._reports.held(say)
+        if say.urgent and self.playing and not self.playing.urgent:
+            self.set_back()
+
+    def set_back(self) -> None:
+        """Stops the playing say, which will go on from there."""
+        if cut := self._stop():
             self._requeue(cut)
 
-    def play_next(self, *, floor_is_free: bool) -> None:
-        if floor_is_free and self.waiting and not (self.playing or self.paused):
+    def play_next(self) -> None:
+        first = self.waiting[0] if self.waiting and not (self.playing or self.paused) else None
+        if first and self._floor.is_open_to(first.owner, urgent=first.urgent):
             say = self.playing = self.waiting.pop(0)
             say.started, self._played_at = True, self._clock.now
             self._outbox.add(Play(say.script))
@@ -85,6 +96,7 @@ class SayQueue:
 
     def pause(self) -> None:
         """Fall silent at once. `resume` or `barge_in` follows, when it is known what the sound was."""
+        self._drop_asides()
         self.paused = self._stop() or self.paused
 
     def resume(self) -> None:
@@ -114,7 +126,13 @@ class SayQueue:
         says = self._clear(which)
         for say in says:
             self._end(say, "dropped", reason)
+        if reason in REVISE_TEXTS:
+            self._reports.revise(says, reason=reason)
         return says
+
+    def _drop_asides(self) -> None:
+        for say in self._clear(lambda say: say.aside):
+            self._end(say, "interrupted" if say.began_at else "replaced")
 
     def _clear(self, which: Callable[[Say], bool]) -> list[Say]:
         cut = self._stop() if self.playing and which(self.playing) else None
@@ -164,4 +182,6 @@ class SayQueue:
             self.paused = None
         elif say in self.waiting:
             self.waiting.remove(say)
+        if say.heard:
+            self._floor.say_heard(say.owner, asks=state == "spoken" and "?" in say.text[-QUESTION_MARK_WITHIN:])
         self._reports.over(say, state, reason)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from calls.room.effects import Outbox, PeerChanged
-from calls.room.packets import Json, Peers
+from calls.room.effects import Announce, Outbox
+from calls.room.packets import HumanState, Json, Peers
 
 DELTA = "delta"
 HUMAN_KIND, VOICEBOT_KIND = 0, 4  # LiveKit's numbers, which operators' clients expect
+LISTENING = HumanState(mic_muted=False, speaker_muted=False, away=False)
 
 
 def _peer(identity: str, name: str, kind: int, attributes: dict[str, str], *, operator: bool = False) -> Json:
@@ -17,6 +18,7 @@ def _peer(identity: str, name: str, kind: int, attributes: dict[str, str], *, op
         "kind_label": "agent" if kind == VOICEBOT_KIND else "standard",
         "attributes": attributes,
         "audio": not operator,
+        "speaking": False,
         "operator": operator,
     }
 
@@ -25,9 +27,12 @@ def _peer(identity: str, name: str, kind: int, attributes: dict[str, str], *, op
 class Person:
     identity: str
     name: str
+    is_guest: bool = False
+    state: HumanState = LISTENING
 
     def as_peer(self) -> Json:
-        return _peer(self.identity, self.name, HUMAN_KIND, {})
+        attributes = {f"vh.{name}": str(int(is_set)) for name, is_set in self.state.payload().items()}
+        return _peer(self.identity, self.name, HUMAN_KIND, attributes)
 
 
 @dataclass
@@ -36,9 +41,15 @@ class Operator:
     label: str
     model: str = ""
     idle_timeout_s: float = 0  # 0: never
+    seat: int | None = None  # its voice; a wish until it has joined
+    user: str = ""
+    emoji: str = ""
+    active_until: float = 0
 
     def as_peer(self) -> Json:
+        optional = {"vh.user": self.user, "vh.emoji": self.emoji}
         attributes = {"vh.role": "agent", "vh.name": self.label, "vh.model": self.model}
+        attributes |= {name: value for name, value in optional.items() if value}
         return _peer(self.identity, self.label, HUMAN_KIND, attributes, operator=True)
 
 
@@ -52,23 +63,35 @@ class Roster:
     def everyone(self) -> list[str]:
         return [*self.people, *self.operators]
 
+    @property
+    def human_state(self) -> HumanState:
+        """What holds for all the people."""
+        states = [person.state.payload() for person in self.people.values()]
+        return HumanState(**{name: bool(states) and all(s[name] for s in states) for name in LISTENING.payload()})
+
+    @property
+    def has_listeners(self) -> bool:
+        return any(not (person.state.speaker_muted or person.state.away) for person in self.people.values())
+
     def peers(self, seen_by: str = "") -> list[Json]:
         members: list[Person | Operator] = [*self.people.values(), *self.operators.values()]
         others = [member.as_peer() for member in members if member.identity != seen_by]
         return [_peer(DELTA, "Delta", VOICEBOT_KIND, {}), *others]
 
-    def add(self, member: Person | Operator) -> None:
+    def put(self, member: Person | Operator) -> None:
+        """Adds it, or tells everyone that it has changed."""
         known = member.identity in self.everyone
         if isinstance(member, Person):
             self.people[member.identity] = member
         else:
             self.operators[member.identity] = member
-        self._announce(PeerChanged("updated" if known else "joined", member.as_peer()))
+        self._announce("peer-updated" if known else "peer-joined", member)
 
     def remove(self, identity: str) -> None:
-        member = self.people.pop(identity, None) or self.operators.pop(identity)
-        self._announce(PeerChanged("left", member.as_peer()))
+        self._announce(
+            "peer-left", self.people.pop(identity) if identity in self.people else self.operators.pop(identity)
+        )
 
-    def _announce(self, change: PeerChanged) -> None:
-        self._outbox.add(change)
+    def _announce(self, change: str, member: Person | Operator) -> None:
+        self._outbox.add(Announce(change, member.as_peer()))
         self._outbox.send(Peers(self.peers()), self.people)

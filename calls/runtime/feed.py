@@ -28,6 +28,10 @@ class Feed:
         """Events that were pushed out before they were taken."""
         return self._newest - self._taken - self.pending
 
+    @property
+    def readers(self) -> int:
+        return len(self._waiters)
+
     def put(self, event: Json) -> None:
         self._events.append(event)
         self._newest += 1

@@ -6,15 +6,19 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from calls.room import packets
+from calls.room.decision import Answer
 from calls.room.effects import Send
 from calls.room.room import Room
+from calls.room.roster import Person
 from calls.runtime.engines import local_engine
 from calls.runtime.playback import Playback
+from calls.runtime.terms import Terms
 from calls.speech.audio import LINE_RATE_HZ, Samples
 from calls.speech.engine import Ears
 from calls.speech.listener import Listener, RecognitionFailed
 from calls.speech.turns import Caption, Notice, TurnEnded, VoiceBegan
-from calls.speech.vocabulary import Vocabulary
+from voicehook.refusal import Refusal
 
 MOST_UNSENT = 2000
 
@@ -35,17 +39,17 @@ Outgoing = Samples | Flush | Send | Ended
 class Line:
     def __init__(
         self,
-        identity: str,
+        person: Person,
         change: Callable[[], AbstractContextManager[Room]],
         ears: Ears,
         patience_ms: int | None,
-        vocabulary: Callable[[], Vocabulary],
+        terms: Terms,
     ) -> None:
-        self.identity = identity
-        self.listener = Listener(local_engine(), ears, patience_ms, vocabulary, self._notice)
+        self.person, self.identity = person, person.identity
+        self.listener = Listener(local_engine(), ears, patience_ms, terms.vocabulary, self._notice)
         self.outgoing: asyncio.Queue[Outgoing] = asyncio.Queue()
         self.closed = False
-        self._change = change
+        self._change, self._terms = change, terms
         self._playback = Playback()
 
     @property
@@ -56,8 +60,16 @@ class Line:
         self._playback.reported(ms / 1000, time.monotonic())
 
     def typed(self, text: str) -> None:
-        with self._change() as room:
-            room.typed(self.identity, text)
+        self._act(lambda room: room.turns.typed(self.identity, text))
+
+    def set_state(self, state: packets.HumanState) -> None:
+        self._act(lambda room: room.people.set_state(self.identity, state))
+
+    def decide(self, decision_id: str, answer: Answer) -> None:
+        self._act(lambda room: room.decisions.answer(self.person, decision_id, answer))
+
+    def replay_decisions(self) -> None:
+        self._act(lambda room: room.decisions.replay(self.identity))
 
     def play(self, sound: Samples) -> None:
         self._playback.sent(len(sound) / LINE_RATE_HZ, time.monotonic())
@@ -81,17 +93,22 @@ class Line:
             self.listener.close()
             self.outgoing.put_nowait(Ended(reason))
 
-    def _notice(self, notice: Notice | RecognitionFailed) -> None:
+    def _act(self, action: Callable[[Room], object]) -> None:
         with self._change() as room:
-            match notice:
-                case _ if self.closed or room.ended:
-                    pass
-                case VoiceBegan():
-                    room.voice_began(self.identity)
-                case Caption(text):
-                    room.caption(self.identity, text)
-                case TurnEnded(text, speech_ms, silence_ms):
-                    stages = {"speech": speech_ms, "silence": silence_ms, "recognition": self.listener.recognition_ms}
-                    room.voice_ended(self.identity, text, stages)
-                case RecognitionFailed():
-                    room.trouble("recognition_failed", aloud=True)
+            try:
+                if not (self.closed or room.ended):
+                    action(room)
+            except Refusal as refusal:
+                self.send(Send(packets.Notice(refusal.reason, refusal.detail), (self.identity,)))
+
+    def _notice(self, notice: Notice | RecognitionFailed) -> None:
+        match notice:
+            case VoiceBegan():
+                self._act(lambda room: room.turns.voice_began(self.identity))
+            case Caption(text):
+                self._act(lambda room: room.turns.caption(self.identity, text))
+            case TurnEnded(text, speech_ms, silence_ms):
+                stages = {"speech": speech_ms, "silence": silence_ms, "recognition": self.listener.recognition_ms}
+                self._act(lambda room: room.turns.voice_ended(self.identity, self._terms.corrected(text), stages))
+            case RecognitionFailed():
+                self._act(lambda room: room.trouble("recognition_failed", aloud=True))

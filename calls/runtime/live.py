@@ -33,16 +33,16 @@ class LiveRoom:
         self.mailboxes: dict[str, Mailbox] = {}  # by the digest of the session key
         self._patience_ms = preferences.patience_ms
         self._epoch = time.time() - time.monotonic()
-        self._room = Room(call.language, self._now())
-        self._speaker = Speaker(self.lines.values(), self.change)
-        self._recorder = Recorder(call.pk, self._record_failed)
+        self._room = Room(call.slug, call.language, self._now(), solo=call.solo)
+        self.speaker = Speaker(self.lines.values(), self.change)
+        self.recorder = Recorder(call.pk, self._record_failed)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
 
     @contextlib.contextmanager
     def change(self) -> Iterator[Room]:
         """The only way to the rules. Nothing may be awaited inside."""
-        self._room.advance(self._now(), self._speaker.heard_chars)
+        self._room.advance(self._now(), self.speaker.heard_chars)
         try:
             yield self._room
         finally:
@@ -52,15 +52,15 @@ class LiveRoom:
 
     async def run(self) -> None:
         """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
-        self._speaker.voice(self.call.language)
+        self.speaker.voice(self.call.language)
         try:
-            await self._recorder.run()
+            await self.recorder.run()
         except Exception:
             log.exception("Gave up storing call %s", self.call.pk)
         with self.change() as room:
             room.end("server_error")
             reason = room.ended or ""
-        self._speaker.close()
+        self.speaker.close()
         for line in self.lines.values():
             line.close(reason)
         self.lines.clear()
@@ -79,10 +79,10 @@ class LiveRoom:
             raise CallOver(self._room.ended)
         if earlier := self.lines.get(person.identity):
             self.disconnect(earlier, "replaced")
-        line = Line(person.identity, self.change, ears, self._patience_ms, self.terms.vocabulary)
-        self.lines[person.identity] = line
+        line = Line(person, self.change, ears, self._patience_ms, self.terms)
         with self.change() as room:
-            room.person_joined(person)
+            room.people.joined(person)
+            self.lines[person.identity] = line
         return line
 
     def disconnect(self, line: Line, reason: str) -> None:
@@ -90,23 +90,26 @@ class LiveRoom:
         if self.lines.get(line.identity) is line:
             with self.change() as room:
                 del self.lines[line.identity]
-                room.person_dropped(line.identity)
+                if not room.ended:
+                    room.people.left(line.identity, hung_up=reason == "left")
 
     def hang_up(self, line: Line) -> None:
-        with self.change() as room:
-            room.end("hangup")
+        """A guest only leaves; the call is the owner's."""
+        if line.person.is_guest:
+            self.disconnect(line, "left")
+        else:
+            with self.change() as room:
+                room.end("hangup")
 
-    def open_mailbox(self, key_digest: str, identity: str) -> Mailbox:
+    def add_mailbox(self, key_digest: str, mailbox: Mailbox) -> None:
         """A second session with one identity replaces the first, and inherits the turns that it had not fetched."""
-        mailbox = Mailbox(identity)
         for earlier in self._open_mailboxes():
-            if earlier.identity == identity:
+            if earlier.identity == mailbox.identity:
                 earlier.end("rejoined")
                 earlier.inbox, mailbox.inbox = mailbox.inbox, earlier.inbox
         for old in [digest for digest, box in self.mailboxes.items() if box.ended][:-MOST_CLOSED_MAILBOXES]:
             del self.mailboxes[old]
         self.mailboxes[key_digest] = mailbox
-        return mailbox
 
     def _now(self) -> float:
         return self._epoch + time.monotonic()
@@ -131,11 +134,11 @@ class LiveRoom:
     def _carry_out(self, effect: effects.Effect) -> None:
         match effect:
             case effects.Play(script):
-                self._speaker.play(script)
+                self.speaker.play(script)
             case effects.Prepare(script):
-                self._speaker.prepare(script)
+                self.speaker.prepare(script)
             case effects.Hush():
-                self._speaker.hush()
+                self.speaker.hush()
             case effects.Send(to=to):
                 for line in self.lines.values():
                     if line.identity in to:
@@ -143,14 +146,14 @@ class LiveRoom:
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity in to:
                         mailbox.deliver(effect)
-            case effects.PeerChanged():
+            case effects.Announce():
                 for mailbox in self._open_mailboxes():
-                    mailbox.peer_changed(effect)
+                    mailbox.announce(effect)
             case effects.Dismiss(identity, reason):
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity == identity:
                         mailbox.end(reason)
-            case effects.Keep():
-                self._recorder.keep(effect)
+            case effects.Keep() | effects.KeepDecision():
+                self.recorder.keep(effect)
             case effects.End(reason):
-                self._recorder.end(reason)
+                self.recorder.end(reason)

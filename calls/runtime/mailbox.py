@@ -1,14 +1,19 @@
 """What waits for one operator: every event for its stream, and those worth waking it for `next`."""
 
 import itertools
+import time
 from collections import defaultdict, deque
+from typing import Any
 
 from calls.endings import message_for
-from calls.room.effects import PeerChanged, Send
-from calls.room.packets import Json, Notice, Revise, SayStatus, Transcript, without_none
+from calls.room import packets
+from calls.room.allowance import Allowance
+from calls.room.effects import Announce, Send
+from calls.room.packets import Json, Transcript, without_none
 from calls.runtime.feed import Feed
 
 INBOX_SIZE, STREAM_SIZE, ASIDES_SIZE = 200, 1000, 50
+SAID_LIMITS = {"agent_said": (3, 400), "operators_said": (5, 1000)}  # lines, characters
 # The public client joins again after any reason that it does not know.
 FINAL_REASONS = {"left", "idle_timeout"}
 
@@ -19,14 +24,20 @@ def ended_event(reason: str) -> Json:
 
 
 class Mailbox:
-    def __init__(self, identity: str) -> None:
+    def __init__(self, identity: str, *, wakes_for_company: bool = False) -> None:
         self.identity = identity
         self.inbox, self.stream = Feed(INBOX_SIZE), Feed(STREAM_SIZE)
         self.ended: str | None = None
         self.stream_held_until = 0.0
-        self._says = {True: itertools.count(1), False: itertools.count(1)}
+        self.once: Json = {}  # rides on the next answer
         self.recent_says: deque[tuple[object, float]] = deque(maxlen=ASIDES_SIZE)  # to spot a client's repeats
-        self._asides: defaultdict[str, deque[object]] = defaultdict(lambda: deque(maxlen=ASIDES_SIZE))
+        self.sends = Allowance(20, 10, "Sends")
+        self.notes = Allowance(20, 10, "Activity lines")
+        self.shapes = Allowance(1, 2, "Shapes")
+        self._wakes = Allowance(1, 5, "Calls from other agents")
+        self._wakes_for_company = wakes_for_company
+        self._says = {True: itertools.count(1), False: itertools.count(1)}
+        self._asides: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=ASIDES_SIZE))
 
     def next_seq(self, *, numbered: bool) -> int | str:
         """Says that the operator did not number itself must not collide with those that it did."""
@@ -34,24 +45,34 @@ class Mailbox:
         return number if numbered else f"vh-{number}"
 
     def deliver(self, send: Send) -> None:
-        packet = send.packet
-        self.stream.put({"type": "data", "topic": packet.topic, "payload": packet.payload(), "sender": send.sender})
+        packet, payload = send.packet, send.packet.payload()
+        self.stream.put({"type": "data", "topic": packet.topic, "payload": payload, "sender": send.sender})
         match packet:
             case Transcript(role="user"):
-                turn = {"role": "user", "text": packet.text, "ts": packet.t, "speaker": packet.speaker}
-                self.inbox.put(without_none({"type": "user", **turn, "annotated": packet.annotated}))
+                self.inbox.put(self._turn(packet))
             case Transcript(role="agent"):
                 self._asides["agent_said"].append(packet.text)
-            case Revise():
-                self.inbox.put({"type": "revise", "role": "system", **packet.payload()})
-            case SayStatus():
-                self._asides["say_status"].append(packet.payload())
-            case Notice():
-                self._asides["notices"].append(packet.payload())
+            case Transcript() if packet.op != self.identity:
+                self._overhear(packet)
+            case packets.Revise() | packets.StatusRequest():
+                kind = packet.topic.removeprefix("operator.")
+                self.inbox.put({"type": kind, "role": "system", "ts": time.time(), **payload})
+            case packets.Verdict():
+                self.inbox.put(without_none({**payload, "text": packet.answer or packet.text}))
+            case packets.Data():
+                self.inbox.put(payload)
+            case packets.HumanState():
+                self.inbox.put({"type": "human_state", **payload})
+            case packets.Company() if self._wakes_for_company:
+                self.inbox.put(payload)
+            case packets.SayStatus():
+                self._asides["say_status"].append(payload)
+            case packets.Notice():
+                self._asides["notices"].append(payload)
 
-    def peer_changed(self, change: PeerChanged) -> None:
-        if change.peer["identity"] != self.identity:
-            self.stream.put({"type": f"peer-{change.change}", **change.peer})
+    def announce(self, event: Announce) -> None:
+        if event.fields.get("identity") != self.identity:
+            self.stream.put({"type": event.type, **event.fields})
 
     def end(self, reason: str) -> None:
         self.ended = self.ended or reason
@@ -65,6 +86,47 @@ class Mailbox:
             answer |= {**events[0][1], "seq": events[0][0]}
         else:
             answer |= ended_event(self.ended) if self.ended else {"type": "timeout"}
-        asides = {name: list(items) for name, items in self._asides.items()}
+        asides = {name: _newest(name, list(items)) for name, items in self._asides.items()} | self.once
         self._asides.clear()
+        self.once = {}
         return {"ok": True, **answer, "pending": self.inbox.pending, **asides}
+
+    def _address(self, line: Transcript) -> Json:
+        is_for_me = bool(line.wake and self.identity in line.wake["ids"])
+        return {
+            "speaker": line.speaker,
+            "text": line.text,
+            "addressed_to": line.addressed_to,
+            "addressed_to_you": is_for_me,
+        }
+
+    def _turn(self, line: Transcript) -> Json:
+        extras = {
+            "addressed_by": line.addressed_by,
+            "routed_by_delta": line.routed_by_delta,
+            "annotated": line.annotated,
+        }
+        return without_none({"type": "user", "role": "user", "ts": line.t, **self._address(line), **extras})
+
+    def _overhear(self, line: Transcript) -> None:
+        said = without_none({"op": line.op, "model": line.model, **self._address(line)})
+        if said["addressed_to_you"] and self._wakes.allows(now := time.monotonic()):
+            self._wakes.spend(now)
+            self.inbox.put({"type": "operator", **said})
+        else:
+            to_human = not (line.wake and line.wake["ids"]) and "Delta" not in (line.addressed_to or ())
+            self._asides["operators_said"].append({**said, "to_human": to_human})
+
+
+def _newest(name: str, items: list[Any]) -> list[Any]:
+    """As much of what others said as fits its budget, counted from the newest line back."""
+    if name not in SAID_LIMITS:
+        return items
+    lines, chars_left = SAID_LIMITS[name]
+    kept: list[Any] = []
+    for item in reversed(items[-lines:]):
+        text = (item if isinstance(item, str) else item["text"])[:chars_left]
+        if text:
+            kept.insert(0, text if isinstance(item, str) else {**item, "text": text})
+        chars_left -= len(text)
+    return kept

@@ -1,6 +1,7 @@
 """Writes a call's record as it goes, without ever making the call wait."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable
 from uuid import UUID
@@ -9,25 +10,34 @@ from django.db import Error, transaction
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from calls.actions import end_calls, keep_lines
+from calls.conversations.questions import keep_decision
 from calls.models import Call
-from calls.room.effects import Keep
+from calls.room.effects import Keep, KeepDecision
 from calls.runtime.database import in_database
 
 log = logging.getLogger(__name__)
 
 GIVE_UP_S = 600
+PATIENCE_S = 5
 
 
 class Recorder:
     def __init__(self, call_id: UUID, on_trouble: Callable[[], None]) -> None:
         self._call_id, self._on_trouble = call_id, on_trouble
-        self._unwritten: list[Keep] = []
+        self._unwritten: list[Keep | KeepDecision] = []
+        self._written = asyncio.Event()
         self._end_reason: str | None = None
         self._work = asyncio.Event()
 
-    def keep(self, line: Keep) -> None:
-        self._unwritten.append(line)
+    def keep(self, item: Keep | KeepDecision) -> None:
+        self._unwritten.append(item)
         self._work.set()
+
+    async def caught_up(self) -> None:
+        """Waits until what has just been handed over is stored. A call does not wait for a database that is down."""
+        if self._unwritten:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._written.wait(), PATIENCE_S)
 
     def end(self, reason: str) -> None:
         self._end_reason = reason
@@ -39,19 +49,24 @@ class Recorder:
         while end_reason is None:
             await self._work.wait()
             self._work.clear()
-            lines, self._unwritten, end_reason = self._unwritten, [], self._end_reason
+            items, self._unwritten, end_reason = self._unwritten, [], self._end_reason
+            written, self._written = self._written, asyncio.Event()
             await AsyncRetrying(
                 retry=retry_if_exception_type(Error),
                 wait=wait_exponential(0.1, max=5),
                 stop=stop_after_delay(GIVE_UP_S),
                 before_sleep=self._report,
-            )(in_database, self._write, lines, end_reason)
+            )(in_database, self._write, items, end_reason)
+            written.set()
 
     @transaction.atomic
-    def _write(self, lines: list[Keep], end_reason: str | None) -> None:
+    def _write(self, items: list[Keep | KeepDecision], end_reason: str | None) -> None:
         call = Call.objects.filter(pk=self._call_id)
-        if call.exists():  # an admin may have deleted it
-            keep_lines(self._call_id, lines)
+        if record := call.first():  # an admin may have deleted it
+            keep_lines(self._call_id, [item for item in items if isinstance(item, Keep)])
+            for item in items:
+                if isinstance(item, KeepDecision):
+                    keep_decision(record, item.decision)
         if end_reason:
             end_calls(call, end_reason)
 

@@ -19,12 +19,23 @@ log = logging.getLogger(__name__)
 
 # Enough to ride out a busy pool or a slow network; all of it is wasted work when the say is cut.
 AHEAD_S = 1.5
+OWN_VOICE_WITHIN_S = 3
+
+
+async def _load_voice(language: str, seat: int) -> Voice:
+    """An agent's own voice downloads on first use. If that is slow or fails, a stand-in keeps it distinct."""
+    try:
+        return await asyncio.wait_for(local_engine().voice(language, seat), OWN_VOICE_WITHIN_S if seat else None)
+    except (TimeoutError, ModelUnavailable):
+        if not seat:
+            raise
+        return await local_engine().stand_in_voice(language, seat)
 
 
 class Speaker:
     def __init__(self, lines: Collection[Line], change: Callable[[], AbstractContextManager[Room]]) -> None:
         self._lines, self._change = lines, change
-        self._voices: dict[str, asyncio.Task[Voice]] = {}
+        self._voices: dict[tuple[str, int], asyncio.Task[Voice]] = {}
         self._task: asyncio.Task[None] | None = None
         self._playing: Rendition | None = None
         self._prepared: tuple[Script, Rendition] | None = None
@@ -39,14 +50,14 @@ class Speaker:
         """The person who is furthest along sets the pace, so that one stalled player holds up nobody else."""
         return min((line.unplayed_s for line in self._lines), default=0.0)
 
-    def voice(self, language: str) -> asyncio.Task[Voice]:
+    def voice(self, language: str, seat: int = 0) -> asyncio.Task[Voice]:
         """Asked for once in a call, so that a voice which cannot be had does not delay every say."""
-        if language not in self._voices:
-            self._voices[language] = asyncio.create_task(local_engine().voice(language))
-        return self._voices[language]
+        if (language, seat) not in self._voices:
+            self._voices[language, seat] = asyncio.create_task(_load_voice(language, seat))
+        return self._voices[language, seat]
 
     def prepare(self, script: Script) -> None:
-        voice = self.voice(script.language)
+        voice = self.voice(script.language, script.seat)
         if voice.done() and not voice.exception():
             self._discard_prepared()
             rendition = self._rendition(script, voice.result())
@@ -86,7 +97,9 @@ class Speaker:
 
     async def _play(self, script: Script) -> None:
         try:
-            self._playing = self._playing or self._rendition(script, await asyncio.shield(self.voice(script.language)))
+            if not self._playing:
+                voice = self.voice(script.language, script.seat)
+                self._playing = self._rendition(script, await asyncio.shield(voice))
             while (sound := await self._playing.next_piece()) is not None:
                 for line in self._lines if len(sound) else ():
                     line.play(sound)

@@ -16,7 +16,7 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 from django.utils import timezone
-from pydantic import validate_call
+from pydantic import TypeAdapter, validate_call
 from pydantic_core import to_json
 
 from accounts.models import VoiceSettings
@@ -35,14 +35,19 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
+ARGUMENTS: TypeAdapter[Any] = TypeAdapter(Any)
 RENEW_EVERY_S = LEASE.total_seconds() / 4
+
+
+def owner_identity(call: Call) -> str:
+    return f"user:{call.account_id}"  # with a colon, which no operator's identity may have
 
 
 def _holder(call_id: UUID) -> str:
     call = Call.objects.filter(pk=call_id).first()
     if call and call.server and call.lease_until > timezone.now():
         return call.server
-    if call and call.state == Call.State.RESERVED:
+    if call and call.state in (Call.State.INVITED, Call.State.RESERVED):
         raise Refusal(409, "no_human", "Nobody is in the call yet. Try again in a few seconds.")
     raise CallOver((call.reason or "server_lost") if call else "deleted")
 
@@ -64,7 +69,8 @@ class Switchboard:
 
     async def connect(self, call_id: str, ticket: str) -> tuple[LiveRoom, Line]:
         await self._open()
-        call = await in_database(redeem_ticket, call_id, ticket, self.channel)
+        redeemed = await in_database(redeem_ticket, call_id, ticket, self.channel)
+        call, guest = redeemed.call, Person(f"guest:{redeemed.pk}", redeemed.guest_name, is_guest=True)
         preferences = await in_database(VoiceSettings.of, call.account)
         if call.pk not in self.rooms:
             self.rooms[call.pk] = LiveRoom(call, preferences)
@@ -72,7 +78,7 @@ class Switchboard:
         live = self.rooms[call.pk]
         try:
             ears = await ears_for(call.language, preferences)
-            return live, live.connect(Person(f"user:{call.account_id}", call.account.name), ears)
+            return live, live.connect(guest if guest.name else Person(owner_identity(call), call.account.name), ears)
         except BaseException:
             if not live.lines:
                 await live.end("server_error")
@@ -173,6 +179,8 @@ def in_room(
     async def wherever_it_lives(call_id: UUID, /, *args: P.args, **kwargs: P.kwargs) -> T:
         if live := switchboard.rooms.get(call_id):
             return await operation(live, *args, **kwargs)
-        return cast(T, await switchboard.ask_elsewhere(call_id, name, to_json([args, kwargs])))
+        return cast(
+            T, await switchboard.ask_elsewhere(call_id, name, ARGUMENTS.dump_json([args, kwargs], exclude_unset=True))
+        )
 
     return wherever_it_lives

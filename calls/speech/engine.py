@@ -12,6 +12,7 @@ from calls.speech.batch import DetectionBatch
 from calls.speech.interfaces import Recogniser, Voice
 from calls.speech.moonshine import Moonshine
 from calls.speech.piper import Piper
+from calls.speech.pitched import Pitched
 from calls.speech.pool import Pool
 from calls.speech.store import ModelStore
 from calls.speech.turn_end import TurnJudge
@@ -20,9 +21,13 @@ from calls.speech.vocabulary import Vocabulary
 
 T = TypeVar("T")
 
+WARM_UP = "A first run makes the model set aside its memory, which would otherwise delay somebody's first answer."
+PITCHES = (1.0, 0.87, 1.13, 0.79, 1.22)
+
+# The first is Delta's; agents take the others in turn.
 VOICES = {
-    "en": "en_US-ljspeech-medium",
-    "de": "de_DE-thorsten-medium",
+    "en": "en_US-ljspeech-medium en_US-john-medium en_US-kristin-medium en_US-bryce-medium en_US-norman-medium",
+    "de": "de_DE-thorsten-medium de_DE-kerstin-medium",
     "ca": "ca_ES-upc_ona-medium",
     "cs": "cs_CZ-jirka-medium",
     "da": "da_DK-talesyntese-medium",
@@ -44,6 +49,12 @@ VOICES = {
     "tr": "tr_TR-dfki-medium",
     "vi": "vi_VN-vais1000-medium",
 }
+
+
+def seat_of(language: str, wish: str) -> int | None:
+    """Where a voice stands in its language's list, by its full name or its speaker's."""
+    names = VOICES[language].lower().split()
+    return next((seat for seat, name in enumerate(names) if wish.lower() in (name, name.split("-")[1])), None)
 
 
 @dataclass(frozen=True)
@@ -74,19 +85,26 @@ class LocalEngine:
                 from calls.speech.whisper import Whisper
 
                 recogniser = Whisper(self.store, "small", language)  # base gets half of the words in German wrong
-            # A model's first run is several times slower than the rest.
-            recogniser.recognise(silence(MODEL_RATE_HZ), Vocabulary(), threading.Event())
+            # The first run is slow, and sets aside the memory for the longest phrase.
+            recogniser.recognise(silence(10 * MODEL_RATE_HZ), Vocabulary(), threading.Event())
             return Ears(recogniser, TurnJudge(self.store, language))
 
         return await self._once((language, fast), load)
 
-    async def voice(self, language: str) -> Voice:
+    async def voice(self, language: str, seat: int = 0) -> Voice:
+        names = VOICES[language].split()
+        if seat >= len(names):
+            return await self.stand_in_voice(language, seat)
+
         def load() -> Voice:
-            voice = Piper(self.store, VOICES[language])
-            next(voice.speak(["Hello."]).pieces)
+            voice = Piper(self.store, names[seat])
+            list(voice.speak(WARM_UP.split()).pieces)
             return voice
 
-        return await self._once(VOICES[language], load)
+        return await self._once(names[seat], load)
+
+    async def stand_in_voice(self, language: str, seat: int) -> Voice:
+        return Pitched(await self.voice(language), PITCHES[seat])
 
     async def _once(self, key: Hashable, load: Callable[[], T]) -> T:
         model = self._models.get(key)

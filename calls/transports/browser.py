@@ -7,21 +7,23 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal
+from typing import Any
 from urllib.parse import parse_qs
 
-from django.conf import settings
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from calls.endings import message_for
+from calls.room.decision import Answer
 from calls.room.effects import Send
-from calls.room.packets import Json
+from calls.room.packets import HumanState, Json
 from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import switchboard
 from calls.speech.audio import LINE_RATE_HZ, from_pcm, to_pcm
+from calls.transports.controls import CONTROLS, DecideData, HangUp, HumanData, Played, Talk, Typed
+from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
-from voicehook.schema import Text, explain
+from voicehook.schema import explain
 
 Receive = Callable[[], Awaitable[Json]]
 Transmit = Callable[[Json], Awaitable[None]]
@@ -31,35 +33,7 @@ LARGEST_CONTROL_BYTES = 16_384
 SILENT_CLIENT_S = 15
 STALLED_MICROPHONE_S = 2
 MOST_AHEAD_S = 120  # of real time; a network that stalls delivers its backlog in a burst
-TYPED_TURN_COST_S = 0.02
-
-
-class Control(BaseModel):
-    model_config = ConfigDict(strict=True)
-
-
-class Played(Control):
-    type: Literal["played"]
-    ms: float = Field(ge=0, allow_inf_nan=False)
-
-
-class Typed(Control):
-    type: Literal["text"]
-    text: Text
-
-
-class Talk(Control):
-    """Push-to-talk."""
-
-    type: Literal["talk"]
-    held: bool
-
-
-class HangUp(Control):
-    type: Literal["hangup"]
-
-
-CONTROLS: TypeAdapter[Control] = TypeAdapter(Annotated[Played | Typed | Talk | HangUp, Field(discriminator="type")])
+CONTROL_COST_S = 0.02
 
 
 class BadFrame(Refusal):
@@ -107,15 +81,21 @@ class BrowserSocket:
             control = CONTROLS.validate_json(frame)
         except ValidationError as invalid:
             raise BadFrame(f"A text frame is not valid: {explain(invalid.errors())[:200]}") from None
+        if not isinstance(control, Played):
+            self._charge(CONTROL_COST_S)
         match control:
             case Played(ms=ms):
                 self._line.played(ms)
             case Typed(text=text) if text:
-                self._charge(TYPED_TURN_COST_S)
                 self._line.typed(text)
             case Talk(held=held):
-                self._charge(TYPED_TURN_COST_S)
                 (self._line.listener.hold if held else self._line.listener.release)()
+            case HumanData(payload=state):
+                self._line.set_state(HumanState(**state.model_dump()))
+            case DecideData(payload=click) if click.get:
+                self._line.replay_decisions()
+            case DecideData(payload=click):
+                self._line.decide(click.id, Answer(click.verdict, click.option, click.text))
             case HangUp():
                 self._live.hang_up(self._line)
 
@@ -157,13 +137,6 @@ def ended_frame(reason: str, message: str) -> Json:
 
 async def send_json(transmit: Transmit, frame: Json) -> None:
     await transmit({"type": "websocket.send", "text": json.dumps(frame, ensure_ascii=False)})
-
-
-def is_own_origin(headers: dict[bytes, bytes]) -> bool:
-    if b"origin" not in headers:
-        return True  # not a browser, so the ticket is all that counts
-    origin, host = headers[b"origin"].decode("latin-1"), headers.get(b"host", b"").decode("latin-1")
-    return origin in (settings.PUBLIC_URL or None, f"http://{host}", f"https://{host}")
 
 
 async def no_such_socket(scope: Any, receive: Receive, transmit: Transmit) -> None:

@@ -16,8 +16,8 @@ export class Call {
     this.handlers = handlers;
   }
 
-  /** Rejoins `callId` if that call is still open, or else starts a new one. */
-  async start(callId) {
+  /** Rejoins `callId` if that call is still open, or else starts a new one. A guest joins by their link. */
+  async start(callId, guest) {
     try {
       await this.audio.open({
         onFrame: (pcm) => this.#transmit(pcm),
@@ -25,7 +25,7 @@ export class Call {
         onMicrophoneLost: this.handlers.onMicrophoneLost,
       });
       const rejoined = callId && (await this.#ask("POST", `/voice/calls/${callId}/tickets`).catch(() => null));
-      const admission = rejoined || (await this.#ask("POST", "/voice/calls"));
+      const admission = rejoined || (await this.#ask("POST", guest ? "/voice/guests" : "/voice/calls", guest));
       const earlier = rejoined ? (await this.#ask("GET", `/voice/calls/${callId}`)).transcript : [];
       this.#connect(admission);
       return { ...admission, earlier };
@@ -46,8 +46,9 @@ export class Call {
     this.send({ type: "hangup" });
   }
 
-  async #ask(method, path) {
-    const reply = await fetch(path, { method, headers: { "X-CSRFToken": this.csrfToken } }).catch(() => {
+  async #ask(method, path, body) {
+    const headers = { "X-CSRFToken": this.csrfToken, "Content-Type": "application/json" };
+    const reply = await fetch(path, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
       throw new Error("The server cannot be reached.");
     });
     if (reply.ok) return reply.json();

@@ -9,6 +9,8 @@ const page = $("call");
 const transcript = new Transcript($("transcript"));
 const FRESH = { phase: "idle", muted: false, held: false, deaf: false, hearing: false, speaker: "", remark: "" };
 const state = { ...FRESH };
+const { guestOf } = page.dataset;
+const guestCode = new URLSearchParams(location.search).get("guest");
 let call;
 let openCall = page.dataset.openCall;
 
@@ -26,7 +28,7 @@ function update(change) {
   Object.assign(state, change);
   [page.dataset.state, $("status").textContent] = describe();
   $("start").disabled = state.phase === "connecting";
-  $("start").textContent = openCall ? "Rejoin call" : "Start a call";
+  $("start").textContent = openCall || guestOf ? "Join call" : "Start a call";
   $("mute").ariaPressed = state.muted;
   $("talk").ariaPressed = state.held;
   $("talk").hidden = !state.muted;
@@ -48,9 +50,10 @@ const handlers = {
     update({ deaf: true });
   },
   onEnded({ reason, message }) {
-    if (reason === "hangup") openCall = "";
-    showProblem(reason === "hangup" ? "" : message);
-    update({ ...FRESH, remark: reason === "hangup" ? "Call ended" : "Disconnected" });
+    const onPurpose = reason === "hangup" || reason === "left";
+    if (onPurpose) openCall = "";
+    showProblem(onPurpose ? "" : message);
+    update({ ...FRESH, remark: onPurpose ? "Call ended" : "Disconnected" });
   },
   topics: {
     transcript: (line) => transcript.show(line),
@@ -73,8 +76,10 @@ $("start").onclick = async () => {
   update({ ...FRESH, phase: "connecting" });
   call = new Call(page.dataset.csrf, handlers);
   try {
-    const { callId, inviteUrl, earlier } = await call.start(openCall);
-    openCall = callId;
+    const guest = guestOf ? { room: guestOf, code: guestCode, name: $("guest-name").value || "Guest" } : undefined;
+    const { callId, inviteUrl, guestUrl, earlier } = await call.start(openCall, guest);
+    openCall = guest ? "" : callId;
+    $("guest-link").textContent = guestUrl;
     $("invite").value = inviteUrl;
     transcript.clear();
     earlier.forEach((line) => transcript.show(line));
@@ -115,3 +120,5 @@ $("typing").onsubmit = (event) => {
     showProblem(error.message);
   }
 };
+
+update({});

@@ -1,20 +1,22 @@
 """A room on a clock that only the test moves."""
 
+from calls.room.decision import Decision
 from calls.room.effects import Hush, Keep, Play, Send
+from calls.room.packets import Board
 from calls.room.room import Room
 from calls.room.roster import Operator, Person
 
 
 class Stage:
     def __init__(self, *labels, language="en"):
-        self.room = Room(language, now=1000)
+        self.room = Room("test", language, now=1000)
         self.effects = []
         self.on_air = None
         self.sayings = 0
         for label in labels:
-            self.room.operator_joined(Operator(label.lower(), label))
+            self.room.operators.joined(Operator(label.lower(), label))
             self.room.clock.cancel(("announce", label.lower()))
-        self.room.person_joined(Person("me", "Me"))
+        self.room.people.joined(Person("me", "Me"))
         self.settle()
 
     def settle(self):
@@ -32,7 +34,7 @@ class Stage:
 
     def say(self, who, text, mode="append", **options):
         self.sayings += 1
-        self.room.say(who, self.sayings, text, mode, **options)
+        self.room.operators.say(who, self.sayings, text, mode, **options)
         self.settle()
         return self.sayings
 
@@ -56,13 +58,31 @@ class Stage:
         return spoken
 
     def begin_talking(self, who="me"):
-        self.room.voice_began(who)
+        self.room.turns.voice_began(who)
         self.settle()
 
     def talk(self, text, who="me"):
         self.begin_talking(who)
-        self.room.voice_ended(who, text, {})
+        self.room.turns.voice_ended(who, text, {})
         self.settle()
+
+    def board(self, who, doing="", **fields):
+        self.room.works.set_board(who, Board(doing, **fields))
+        self.settle()
+
+    def ask(self, who, question, **fields):
+        decision = self.room.decisions.ask(Decision(f"d{len(self.effects)}", who, who.title(), question, **fields))
+        self.settle()
+        return decision
+
+    def reply_to(self, text, who="me"):
+        """All that is spoken after this turn."""
+        self.talk(text, who)
+        return " ".join(self.play_all())
+
+    def meant_for(self):
+        """The operators that the latest turn was for."""
+        return [line for line in self.record if line.role == "user"][-1].wake["ids"]
 
     def received(self, who, topic):
         sends = (effect for effect in self.effects if isinstance(effect, Send))

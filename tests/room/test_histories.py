@@ -6,12 +6,14 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from calls.room.packets import HumanState
 from calls.room.roster import Operator, Person
 from tests.room.stage import Stage
 from voicehook.refusal import Refusal
 
 OPERATORS = st.sampled_from(["ada", "bob"])
 PEOPLE = st.sampled_from(["me", "guest"])
+WORDS = ["Go ahead.", "Okay.", "Stop.", "Bob, over to you.", "Status?", "Yes for number one.", "Every 15 seconds."]
 FINAL = ("spoken", "replaced", "dropped", "interrupted")
 
 
@@ -26,6 +28,7 @@ class Histories(RuleBasedStateMachine):
         self.room = self.stage.room
         self.owners = {}
         self.turns = []
+        self.questions = []
 
     def is_in(self, who):
         return who in self.room.roster.everyone and not self.room.ended
@@ -38,7 +41,7 @@ class Histories(RuleBasedStateMachine):
         if self.is_in(who):
             untouchable = self.others_says(who)
             with contextlib.suppress(Refusal):
-                self.owners[self.stage.say(who, "First sentence here. Then a second one.", mode, urgent=urgent)] = who
+                self.owners[self.stage.say(who, "First sentence here. Then a question?", mode, urgent=urgent)] = who
             assert untouchable <= self.others_says(who)
 
     @rule(who=OPERATORS)
@@ -50,29 +53,56 @@ class Histories(RuleBasedStateMachine):
     @rule(who=OPERATORS)
     def operator_comes_or_goes(self, who):
         if self.is_in(who):
-            self.room.operator_left(who, "left")
+            self.room.operators.left(who, "left")
         elif not self.room.ended:
-            self.room.operator_joined(Operator(who, who.title()))
+            with contextlib.suppress(Refusal):
+                self.room.operators.joined(Operator(who, who.title()))
 
     @rule(who=PEOPLE)
     def person_comes_or_goes(self, who):
         if self.is_in(who):
-            self.room.person_dropped(who)
+            self.room.people.left(who)
         elif not self.room.ended:
-            self.room.person_joined(Person(who, who))
+            self.room.people.joined(Person(who, who))
+
+    @rule(who=PEOPLE, speaker_muted=st.booleans())
+    def listen_or_not(self, who, speaker_muted):
+        if self.is_in(who):
+            self.room.people.set_state(who, HumanState(mic_muted=False, speaker_muted=speaker_muted, away=False))
+
+    @rule(who=OPERATORS, doing=st.sampled_from(["", "Building", "Testing"]))
+    def update_board(self, who, doing):
+        if self.is_in(who):
+            others = {other: dict(work.boards) for other, work in self.room.works.of.items() if other != who}
+            self.stage.board(who, doing)
+            assert all(self.room.works.of[other].boards == boards for other, boards in others.items())
+
+    @rule(who=OPERATORS)
+    def ask(self, who):
+        if self.is_in(who):
+            with contextlib.suppress(Refusal):
+                self.questions.append(self.stage.ask(who, "Ship it?"))
+
+    @precondition(lambda self: self.questions)
+    @rule(who=OPERATORS, data=st.data(), change=st.sampled_from([{"state": "deleted"}, {"question": "Really?"}]))
+    def change_question(self, who, data, change):
+        question = data.draw(st.sampled_from(self.questions))
+        with contextlib.suppress(Refusal):
+            self.room.decisions.change(who, question.id, **change)
+            assert who == question.owner
 
     @rule(who=PEOPLE)
     def begin_talking(self, who):
         if self.is_in(who):
-            self.room.voice_began(who)
+            self.room.turns.voice_began(who)
 
-    @rule(who=PEOPLE, kind=st.sampled_from(["noise", "spoken", "typed"]))
-    def end_turn(self, who, kind):
+    @rule(who=PEOPLE, kind=st.sampled_from(["noise", "spoken", "typed"]), words=st.sampled_from(WORDS))
+    def end_turn(self, who, kind, words):
         if not self.is_in(who):
             return
-        text = "" if kind == "noise" else f"Turn number {len(self.turns)}."
+        text = "" if kind == "noise" else words
         if kind == "typed":
-            self.room.typed(who, text)
+            self.room.turns.typed(who, text)
         else:
             self.stage.talk(text, who)
         self.turns += [text] if text else []
@@ -94,8 +124,11 @@ class Histories(RuleBasedStateMachine):
     @invariant()
     def nothing_plays_over_a_person_and_nothing_waits_in_silence(self):
         self.stage.settle()
-        may_speak = self.room.floor.is_free and self.room.roster.people
-        assert bool(self.stage.on_air) == bool(may_speak and self.room.says.unfinished)
+        says, may_speak = self.room.says, self.room.floor.is_free and self.room.roster.has_listeners
+        if self.stage.on_air:
+            assert may_speak
+        elif may_speak and says.unfinished:
+            assert self.room.clock.is_set("answer")
 
     def teardown(self):
         self.room.end("hangup")
@@ -104,6 +137,9 @@ class Histories(RuleBasedStateMachine):
             states = self.stage.states(owner, seq)
             assert [is_final(state) for state in states] == [False] * (len(states) - 1) + [True]
             assert not self.stage.states({"ada": "bob", "bob": "ada"}[owner], seq)
+        for who in ("ada", "bob"):
+            answered = {verdict["id"] for verdict in self.stage.received(who, "operator.decision")}
+            assert answered <= {question.id for question in self.questions if question.owner == who}
         assert [line.text for line in self.stage.record if line.role == "user"] == self.turns
         assert len({line.id for line in self.stage.record}) == len(self.stage.record)
 

@@ -7,6 +7,7 @@ import threading
 
 import aiohttp
 import pytest
+from django.core.cache import cache
 from django.core.management import call_command
 
 from accounts.actions import create_account, issue_token
@@ -22,6 +23,13 @@ numbers = itertools.count()
 
 def on_server(job):
     return asyncio.run_coroutine_threadsafe(job, server.twisted_loop).result(60)
+
+
+def readers_of(feed):
+    """How many requests the server has parked on operators' inboxes, or on their streams."""
+    return sum(
+        getattr(box, feed).readers for live in list(switchboard.rooms.values()) for box in list(live.mailboxes.values())
+    )
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +51,7 @@ def calls_end_cleanly(url, caplog, request, monkeypatch):
         await asyncio.gather(*(live.end("hangup") for live in switchboard.rooms.values()))
 
     monkeypatch.setattr("calls.speech.pool.FULL_LOAD", float("inf"))  # a slow test machine is not a full one
+    cache.clear()
     yield
     on_server(end_all())
     if not request.node.get_closest_marker("logs_errors"):

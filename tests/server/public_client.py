@@ -43,7 +43,7 @@ class PublicClient:
 
 
 @contextlib.asynccontextmanager
-async def joined_public_client(url, invite):
+async def joined_public_client(url, invite, name="Tester"):
     # Its control socket lives under the home, and a socket's path is limited to about 100 characters.
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         client, log = PublicClient(url, home), Path(home, "join.log")
@@ -52,7 +52,7 @@ async def joined_public_client(url, invite):
             "join",
             invite,
             "--name",
-            "Tester",
+            name,
             "--model",
             "m1",
             "--identity",

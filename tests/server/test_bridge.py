@@ -1,27 +1,14 @@
 import asyncio
-import json
 
 import pytest
 
-from calls.runtime.switchboard import switchboard
-from tests.clients import Agent, Api, until
+from tests.clients import Agent, Api, events_of, until
+from tests.server.conftest import readers_of
 
 
 @pytest.fixture
 def stranger(http, url):
     return Api(http, url)
-
-
-async def events_of(stream):
-    async for line in stream.content:
-        if line.startswith(b"data:"):
-            yield json.loads(line[5:])
-
-
-async def is_waiting(feed_name):
-    """Until the server has a reader parked on that feed."""
-    boxes = lambda: [box for live in list(switchboard.rooms.values()) for box in live.mailboxes.values()]  # noqa: E731
-    await until(lambda: any(getattr(box, feed_name)._waiters for box in boxes()))
 
 
 async def test_an_invite_is_refused_with_its_reason(phone, stranger, new_person):
@@ -81,16 +68,16 @@ async def test_turns_wait_in_order_between_polls_and_come_before_the_end(phone, 
 
 async def test_a_poll_that_is_dropped_takes_no_turn(phone, agent):
     poll = asyncio.create_task(agent.poll(50))
-    await is_waiting("inbox")
+    await until(lambda: readers_of("inbox"))
     poll.cancel()
-    await until(lambda: not any(b.inbox._waiters for r in switchboard.rooms.values() for b in r.mailboxes.values()))
+    await until(lambda: not readers_of("inbox"))
     await phone.type("Do not lose me.")
     assert (await agent.next())["text"] == "Do not lose me."
 
 
 async def test_a_newer_poll_takes_the_place_of_a_forgotten_one(phone, agent):
     forgotten = asyncio.create_task(agent.poll(50))
-    await is_waiting("inbox")
+    await until(lambda: readers_of("inbox"))
     newer = asyncio.create_task(agent.poll(50))
     assert (await forgotten)["superseded"]
     await phone.type("For the newer one.")

@@ -66,7 +66,7 @@ async def test_a_muted_microphone_says_nothing_and_typing_survives_a_reload(pers
         await page.keyboard.press("Enter")
         await expect(page.get_by_role("log")).to_contain_text("I heard: <i>Typed</i>")
         await page.reload()
-        await page.get_by_role("button", name="Rejoin call").click()
+        await page.get_by_role("button", name="Join call").click()
         await expect(page.locator("li.user").first).to_contain_text("<i>Typed</i>")
         assert await page.locator("#invite").input_value() == call["inviteUrl"]
 

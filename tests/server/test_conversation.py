@@ -8,20 +8,15 @@ import pytest
 import soxr
 
 from calls.runtime.engines import local_engine
-from calls.speech.interfaces import Speech
 from calls.speech.vocabulary import Vocabulary
 from tests.clients import RATE_HZ, until
-from tests.sound import at_peak, clip, room_noise, word_errors
+from tests.sound import ToneVoice, at_peak, clip, room_noise, said, word_errors
 
 THINKING_GAPS_S = (0.87, 5.8)
 LONG_ANSWER = (
     "The migration finished on the staging database without any errors, and every row is accounted for. "
     "After that I restarted both workers and watched the queue drain completely."
 )
-
-
-def said(name, peak=0.5):
-    return at_peak(clip(name).at(RATE_HZ), peak)
 
 
 def synthesised(voice, text):
@@ -38,17 +33,6 @@ async def send_at_once(phone, sound):
     pcm = (sound.clip(-1, 1) * 32767).astype("<i2").tobytes()
     for at in range(0, len(pcm), 96_000):
         await phone.socket.send_bytes(pcm[at : at + 96_000])
-
-
-class ToneVoice:
-    def __init__(self, rate_hz=24_000, seconds=0.05):
-        self.rate_hz, self.seconds, self.words = rate_hz, seconds, []
-
-    def speak(self, words):
-        self.words += words
-        tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(int(self.seconds * self.rate_hz)) / self.rate_hz)
-        ends = np.linspace(0, self.seconds, len(words) + 1)[1:]
-        return Speech(self.rate_hz, ends.tolist(), iter(np.array_split(tone.astype(np.float32), 7)))
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""What lasts between a person and an agent beyond one call."""

@@ -1,0 +1,59 @@
+"""Gives a turn back when a client cancels the `next` that took it.
+
+Older clients cancel with a separate request and ignore the answer, which may already be on its way. Without
+sessions the SDK cannot match the two requests, so the endpoint hands each client an id and this module does.
+"""
+
+import contextlib
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from calls.operators import listening
+from calls.operators.sessions import Session
+from calls.room.packets import Json
+from voicehook.refusal import Refusal
+
+REMEMBERED = 1000
+
+
+@dataclass(frozen=True)
+class RequestName:
+    client: str | None  # the id that the endpoint handed out, if the client sends it back
+    request_id: str
+
+
+@dataclass
+class _Poll:
+    session: Session
+    cancelled: bool = False
+    answer: Json | None = None
+
+
+_polls: OrderedDict[RequestName, _Poll] = OrderedDict()
+
+
+async def cancellable_next(name: RequestName, session: Session, timeout_s: float, after: int | None) -> Json:
+    poll = _polls[name] = _Poll(session)
+    if len(_polls) > REMEMBERED:
+        _polls.popitem(last=False)
+    try:
+        poll.answer = await listening.next_event(session, timeout_s, after)
+    finally:
+        # Clients with no id share request numbers, and one's cancel must not replay another's turn.
+        if not name.client or poll.answer is None:
+            _polls.pop(name, None)
+    if poll.cancelled:
+        await _give_back(poll)
+    return poll.answer
+
+
+async def cancel(name: RequestName) -> None:
+    if poll := _polls.pop(name, None):
+        poll.cancelled = True
+        await _give_back(poll)
+
+
+async def _give_back(poll: _Poll) -> None:
+    if poll.answer is None or "seq" in poll.answer:
+        with contextlib.suppress(Refusal):  # the call is over
+            await listening.take_back(*poll.session, poll.answer["seq"] if poll.answer else None)

@@ -1,0 +1,58 @@
+"""A question that an operator puts to the people, and what counts as its answer."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from calls.room.packets import Json
+from voicehook.refusal import Refusal
+
+Choice = Literal["yes", "no", "option", "other"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: Choice
+    option: int | None = None
+    text: str | None = None
+
+    def fitted_to(self, options: tuple[str, ...], recommend: int | None) -> "Answer":
+        """A yes to a choice takes the recommendation. A no turns down all of it."""
+        if self.verdict == "other":
+            if not self.text:
+                raise Refusal(422, "invalid", "An answer of your own needs text.")
+            return Answer("other", text=self.text)
+        if self.verdict == "no" or (self.verdict == "yes" and not options):
+            return Answer(self.verdict)
+        option = recommend if self.verdict == "yes" else self.option
+        if option is None or not 0 <= option < len(options):
+            advice = f"Choose an option from 0 to {len(options) - 1}." if options else "Answer yes or no."
+            raise Refusal(422, "no_such_option", advice)
+        return Answer("option", option)
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    owner: str
+    label: str
+    question: str
+    options: tuple[str, ...] = ()
+    recommend: int | None = None
+    context: str = ""  # like `recent` and `faq`, only for Delta to explain with
+    recent: str = ""
+    faq: tuple[dict[str, str], ...] = ()
+    number: int = 0
+    at: float = 0
+    state: Literal["open", "decided", "deleted"] = "open"
+    answer: Answer | None = None
+    by: str = ""
+    decided_at: float | None = None
+
+    def as_item(self) -> Json:
+        """What people are shown."""
+        shown = ("id", "number", "question", "options", "recommend", "state", "at")
+        item = {name: getattr(self, name) for name in shown} | {"agent": self.label, "from": self.label}
+        if answer := self.answer:
+            item |= {"verdict": answer.verdict, "option": answer.option, "answer": answer.text}
+            item |= {"by": self.by, "decided_at": self.decided_at}
+        return item

@@ -1,0 +1,80 @@
+"""People coming, going, and ceasing to listen."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from calls.room.clock import Clock
+from calls.room.delta.catching_up import CatchingUp
+from calls.room.delta.voice import DeltaVoice
+from calls.room.effects import Announce, Outbox
+from calls.room.floor import Floor
+from calls.room.packets import Company, HumanState
+from calls.room.queue import SayQueue
+from calls.room.roster import Person, Roster
+from calls.room.turns import Turns
+from voicehook.refusal import Refusal
+
+MOST_GUESTS = 3
+EMPTY_ROOM_S = 120
+DROPPED_WITH_OPERATOR_S = 300
+
+
+@dataclass
+class People:
+    _clock: Clock
+    _outbox: Outbox
+    _roster: Roster
+    _floor: Floor
+    _says: SayQueue
+    _turns: Turns
+    _voice: DeltaVoice
+    _catching_up: CatchingUp
+    _replays: Sequence[Callable[[str], None]]
+    _end: Callable[[str], None]
+
+    def joined(self, person: Person) -> None:
+        if person.is_guest and sum(other.is_guest for other in self._roster.people.values()) >= MOST_GUESTS:
+            raise Refusal(429, "room_full", f"{MOST_GUESTS} guests are in this call already.")
+        if self._clock.is_set("empty"):
+            self._clock.cancel("empty")
+            self._outbox.send(Company("human_rejoined"), self._roster.operators)
+        with self._noticing_who_listens():
+            self._roster.put(person)
+        for replay in self._replays:
+            replay(person.identity)
+        if not self._roster.operators:
+            self._voice.once("greeting")
+
+    def left(self, identity: str, *, hung_up: bool = False) -> None:
+        self._floor.give_up(identity)
+        with self._noticing_who_listens():
+            self._roster.remove(identity)
+        self._turns.resume()
+        if not self._roster.people:
+            self._says.set_back()
+            grace_s = DROPPED_WITH_OPERATOR_S if self._roster.operators and not hung_up else EMPTY_ROOM_S
+            self._clock.after(grace_s, "empty", lambda: self._end("idle_no_human"))
+            self._outbox.send(Company("human_left", grace_s), self._roster.operators)
+
+    def set_state(self, identity: str, state: HumanState) -> None:
+        person = self._roster.people[identity]
+        if state.mic_muted != person.state.mic_muted:
+            self._outbox.add(
+                Announce("track", {"identity": identity, "state": "mute" if state.mic_muted else "unmute"})
+            )
+        if state != person.state:
+            with self._noticing_who_listens():
+                person.state = state
+                self._roster.put(person)
+
+    @contextlib.contextmanager
+    def _noticing_who_listens(self) -> Iterator[None]:
+        before = self._roster.human_state
+        yield
+        if self._roster.human_state != before:
+            self._outbox.send(self._roster.human_state, self._roster.operators)
+        if self._roster.has_listeners:
+            self._catching_up.listening_again()
+        elif self._roster.people:
+            self._catching_up.stopped_listening()

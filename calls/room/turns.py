@@ -1,0 +1,107 @@
+"""What becomes of a person's words."""
+
+from dataclasses import dataclass, replace
+
+from calls.room.addressing import Address, Addressing
+from calls.room.delta.desk import Delta
+from calls.room.effects import Announce, Keep, Outbox
+from calls.room.floor import Floor, OpenTurn
+from calls.room.operators import Operators
+from calls.room.packets import Hearing, Transcript
+from calls.room.queue import SayQueue
+from calls.room.roster import Person, Roster
+from calls.room.say import Say
+
+SOUND_CHECK_CHARS = 300
+CUT_IN_WORDS = 12
+
+
+@dataclass
+class Turns:
+    _outbox: Outbox
+    _roster: Roster
+    _floor: Floor
+    _says: SayQueue
+    _addressing: Addressing
+    _operators: Operators
+    _delta: Delta
+
+    def voice_began(self, identity: str) -> None:
+        self._says.pause()
+        self._floor.take(identity)
+        self._outbox.send(Hearing(identity, "voice"), self._roster.people)
+        self._outbox.add(Announce("speakers", {"speakers": list(self._floor.turns)}))
+
+    def caption(self, identity: str, text: str) -> None:
+        if turn := self._floor.turns.get(identity):
+            line = Transcript(turn.id, "user", text, turn.began_at, self._roster.people[identity].name, final=False)
+            self._outbox.send(line, self._roster.people)
+
+    def voice_ended(self, identity: str, text: str, timings_ms: dict[str, int]) -> None:
+        turn, phrases = self._floor.give_up(identity), self._delta.voice.phrases
+        over_a_say = self._says.paused is not None
+        if over_a_say and phrases.hears("hum", text):
+            text = ""
+        self._outbox.send(Hearing(identity, "words" if text else "nothing"), self._roster.people)
+        self._outbox.add(Announce("speakers", {"speakers": list(self._floor.turns)}))
+        # "Okay" may be a nod or an answer, so the say goes on and the agent hears it too.
+        cuts_in = bool(text) and not (over_a_say and phrases.hears("nod", text))
+        if text:
+            self._deliver(self._roster.people[identity], turn, text, timings_ms, cuts_in=cuts_in)
+        self.resume()
+
+    def typed(self, identity: str, text: str) -> None:
+        self._deliver(self._roster.people[identity], self._floor.new_turn(), text, {}, cuts_in=True)
+
+    def resume(self) -> None:
+        if self._floor.is_free:
+            self._says.resume()
+
+    def _deliver(self, person: Person, turn: OpenTurn, text: str, timings_ms: dict[str, int], *, cuts_in: bool) -> None:
+        cut = self._make_way(self._addressing.of_turn(text)) if cuts_in else None
+        address = self._addressing.of_turn(text)  # again, now that the say which was cut counts as heard
+        line = Transcript(turn.id, "user", text, turn.began_at, person.name)
+        is_command = self._delta.obeys(person, address)
+        if not is_command:
+            line = self._routed(line, person, address)
+            line = replace(line, annotated=f"{_cut_in_mark(cut)} {text}") if cut and cut.owner else line
+        self._outbox.send(line, self._roster.people if is_command else self._roster.everyone)
+        self._outbox.add(Keep(line, timings_ms))
+        self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))
+
+    def _make_way(self, address: Address) -> Say | None:
+        """Ends what the person does not want to hear any more. Returns the say that they cut off."""
+        self._says.pause()
+        cut = self._says.paused
+        if self._says.unfinished and self._delta.is_stop(address):
+            self._says.drop("user_stop")
+            if self._delta.voice.phrases.hears("stop", address.rest):
+                self._delta.voice.line("stopped")
+            return cut
+        self._says.barge_in()
+        self._delta.voice.drop_remarks()
+        if address.by == "name":
+            self._says.drop("addressed_other", lambda say: say.owner not in address.identities)
+        return cut
+
+    def _routed(self, line: Transcript, person: Person, address: Address) -> Transcript:
+        voice = self._delta.voice
+        if answer := self._delta.answer_to(person, address):
+            voice.speak(answer)
+            address = Address("delta", names=["Delta"])
+        elif not self._roster.operators:
+            voice.line("sound_check", text=line.text[:SOUND_CHECK_CHARS])
+            voice.once("how_to_invite")
+        elif silent := self._operators.unreachable():
+            voice.line("unreachable", label=voice.phrases.listed(silent))
+        elif address.calls_delta and address.by != "name":
+            voice.line("checking")
+            line = replace(line, routed_by_delta=True)
+        if address.by in ("name", "mention") and len(address.identities) == 1:
+            self._floor.turn_to(address.identities[0])
+        return replace(line, addressed_to=address.names, addressed_by=address.by, wake=address.wake)
+
+
+def _cut_in_mark(say: Say) -> str:
+    last_words = " ".join(say.text[: say.heard].split()[-CUT_IN_WORDS:])
+    return f'[cut in on {say.seq} after "{last_words}"]' if last_words else f"[cut in before {say.seq}]"

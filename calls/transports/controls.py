@@ -1,0 +1,65 @@
+"""The text frames that a person's client may send."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from calls.room.decision import Choice
+from voicehook.schema import Text
+
+
+class Control(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class Played(Control):
+    type: Literal["played"]
+    ms: float = Field(ge=0, allow_inf_nan=False)
+
+
+class Typed(Control):
+    type: Literal["text"]
+    text: Text
+
+
+class Talk(Control):
+    """Push-to-talk."""
+
+    type: Literal["talk"]
+    held: bool
+
+
+class HangUp(Control):
+    type: Literal["hangup"]
+
+
+class Human(Control):
+    mic_muted: bool = False
+    speaker_muted: bool = False
+    away: bool = False
+
+
+class HumanData(Control):
+    type: Literal["data"]
+    topic: Literal["delta.human"]
+    payload: Human
+
+
+class Click(Control):
+    get: bool = False
+    id: Text = ""
+    verdict: Choice = "option"
+    option: int | None = None
+    text: Annotated[Text, Field(max_length=4000)] | None = None
+
+
+class DecideData(Control):
+    type: Literal["data"]
+    topic: Literal["delta.decide"]
+    payload: Click
+
+
+Data = Annotated[HumanData | DecideData, Field(discriminator="topic")]
+CONTROLS: TypeAdapter[Control] = TypeAdapter(
+    Annotated[Played | Typed | Talk | HangUp | Data, Field(discriminator="type")]
+)
