@@ -52,9 +52,9 @@ def find_token(key: str) -> Token | None:
     return Token.objects.select_related("account").filter(digest=digest(key), account__is_active=True).first()
 
 
-def issue_sign_in_code(account: Account) -> str:
+def issue_sign_in_code(account: Account, lifetime: timedelta = LINK_LIFETIME) -> str:
     code = new_key("vhl")
-    SignInLink.objects.create(account=account, digest=digest(code), expires_at=timezone.now() + LINK_LIFETIME)
+    SignInLink.objects.create(account=account, digest=digest(code), expires_at=timezone.now() + lifetime)
     return code
 
 

@@ -7,6 +7,7 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from pydantic import ValidationError
@@ -52,13 +53,13 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
             change_voice_settings(request.user, change)
         except ValidationError as invalid:
             problem = explain(invalid.errors())
-        except ChangedMeanwhile as conflict:
-            problem = conflict.detail
+        except ChangedMeanwhile:
+            problem = _("These settings were changed elsewhere. Reload the page to see them.")
         else:
-            messages.success(request, "Saved. It applies from your next call.")
+            messages.success(request, _("Saved. It applies from your next call."))
             return redirect("settings")
         shown = VoiceSettings(revision=shown.revision, **entered)
     stored_ms = VoiceSettings.of(request.user).patience_ms or PATIENCE_CHOICES_MS[0]
-    patience = {str(ms): f"{ms / 1000:g} s of silence" for ms in sorted({*PATIENCE_CHOICES_MS, stored_ms})}
+    patience = {str(ms): f"{ms / 1000:g}" for ms in sorted({*PATIENCE_CHOICES_MS, stored_ms})}
     context = {"voice": shown, "languages": LANGUAGES, "patience": patience, "problem": problem}
     return render(request, "settings.html", context, status=422 if problem else 200)

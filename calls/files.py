@@ -1,4 +1,4 @@
-"""Files that belong to a call and go when it ends."""
+"""Files that belong to a call. Uploads go when it ends; its newest card images stay in its history."""
 
 import re
 from datetime import timedelta
@@ -22,6 +22,10 @@ MIME = re.compile(r"[\w.+-]{1,49}/[\w.+-]{1,50}", re.ASCII)
 
 def uploads_of(call_id: UUID) -> QuerySet[File]:
     return File.objects.filter(call=call_id, is_card=False, created_at__gt=timezone.now() - FILE_LIFETIME)
+
+
+def images_of_open_calls() -> QuerySet[File]:
+    return File.objects.filter(is_card=True).exclude(call__state=Call.State.ENDED)
 
 
 def find_file(files: QuerySet[File], file_id: str) -> File:

@@ -128,3 +128,23 @@ class File(models.Model):
 
     def __str__(self) -> str:
         return self.id.hex
+
+
+class Card(models.Model):
+    """Something that an agent showed."""
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="cards")
+    key = models.CharField(max_length=16)
+    kind = models.CharField(max_length=16)
+    speaker = models.CharField(max_length=64)
+    title = models.TextField(blank=True)
+    text = models.TextField(blank=True)
+    image = models.ForeignKey(File, models.SET_NULL, null=True, related_name="+")
+    at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["at", "pk"]
+        constraints = [models.UniqueConstraint(fields=["call", "key"], name="card_once")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -5,11 +5,13 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from accounts.views import SignedInRequest
+from calls.history.search import past_calls
 from calls.invites import invite_url, invited_call, site_url
-from calls.models import Call
+from calls.models import Call, OperatorSession
 from voicehook.refusal import Refusal
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
+RECENT_CALLS = 3
 
 
 def call_page(request: HttpRequest, **context: object) -> HttpResponse:
@@ -19,7 +21,12 @@ def call_page(request: HttpRequest, **context: object) -> HttpResponse:
 @never_cache
 @login_required
 def home(request: SignedInRequest) -> HttpResponse:
-    return call_page(request, open_call=request.user.calls.filter(state=Call.State.LIVE).first())
+    return call_page(
+        request,
+        open_call=request.user.calls.filter(state=Call.State.LIVE).first(),
+        recent=past_calls(request.user)[:RECENT_CALLS],
+        first_run=not OperatorSession.objects.filter(call__account=request.user).exists(),
+    )
 
 
 @never_cache
@@ -34,6 +41,8 @@ def room(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect_to_login(request.path)
         call = invited_call(request, slug, request.GET.get("invite", ""))
     except Refusal as refusal:
+        if "guest" in request.GET:
+            return render(request, "call/closed.html", status=refusal.status)
         return HttpResponse(refusal.detail, status=refusal.status, content_type=PLAIN_TEXT)
     return agent_guide(request, invite_url(site_url(request), call))
 

@@ -1,8 +1,11 @@
 from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path, re_path
+from django.urls import include, path, re_path
+from django.views.generic import TemplateView
+from django.views.i18n import JavaScriptCatalog, set_language
 
 import accounts.views
+import calls.pairing
 import calls.views
 from voicehook.api import api, no_such_endpoint
 from voicehook.health import healthz
@@ -18,6 +21,12 @@ urlpatterns = [
     path("signin/link", accounts.views.sign_in_by_link, name="sign-in-link"),
     path("signout", LogoutView.as_view(), name="sign-out"),
     path("settings", accounts.views.voice_settings, name="settings"),
+    path("phone", calls.pairing.sign_in_phone, name="phone"),
+    path("history/", include("calls.history.urls")),
+    path("language", set_language, name="language"),
+    path("translations.js", JavaScriptCatalog.as_view(), name="translations"),
+    path("offline", TemplateView.as_view(template_name="offline.html"), name="offline"),
+    path("service-worker.js", TemplateView.as_view(template_name="service_worker.js", content_type="text/javascript")),
     path("healthz", healthz),
     path("admin/", admin.site.urls),
     re_path("^api/", no_such_endpoint),

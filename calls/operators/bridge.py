@@ -9,8 +9,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from ninja import Body, Header, Query, Router
 from ninja.security import HttpBearer
 
-from calls.files import file_response, find_file
-from calls.models import File
+from calls.files import file_response, find_file, images_of_open_calls
 from calls.operators import deciding, listening, presence, requests, sharing, showing, speaking, topics, working
 from calls.operators.sessions import Session
 from calls.room.packets import Json
@@ -152,7 +151,7 @@ async def file(request: SessionRequest, file_id: str) -> HttpResponse:
 @router.get("/card/{file_id}", auth=None)
 async def card_image(request: HttpRequest, file_id: str) -> HttpResponse:
     """The id cannot be guessed, is told only to the people in the call, and dies with it."""
-    return file_response(await in_database(find_file, File.objects.filter(is_card=True), file_id))
+    return file_response(await in_database(find_file, images_of_open_calls(), file_id))
 
 
 @router.post("/bridge/leave")

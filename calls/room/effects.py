@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from calls.room.decision import Decision
-from calls.room.packets import Json, Packet, Transcript
+from calls.room.packets import Card, Json, Packet, Transcript
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class KeepDecision:
 
 
 @dataclass(frozen=True)
+class KeepCard:
+    card: Card
+
+
+@dataclass(frozen=True)
 class Dismiss:
     identity: str
     reason: str
@@ -71,7 +76,7 @@ class End:
     reason: str
 
 
-Effect = Play | Prepare | Hush | Send | Announce | Keep | KeepDecision | Dismiss | End
+Effect = Play | Prepare | Hush | Send | Announce | Keep | KeepDecision | KeepCard | Dismiss | End
 
 
 class Outbox:

@@ -52,6 +52,13 @@ class Speaking(Packet):
 
 
 @dataclass(frozen=True)
+class Progress(Packet):
+    topic = "transcript.progress"
+    id: str
+    heard_chars: int
+
+
+@dataclass(frozen=True)
 class SayStatus(Packet):
     topic = "operator.say_status"
     seq: int | str
@@ -175,6 +182,7 @@ class Card(Packet):
     mime: str | None = None
     replay: bool | None = None
     age_s: int | None = None
+    speaker: str = ""
 
 
 @dataclass(frozen=True)

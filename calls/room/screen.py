@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from calls.room.clock import Clock
-from calls.room.effects import Outbox
+from calls.room.effects import KeepCard, Outbox
 from calls.room.packets import Arrange, Card, Json, Visual
 from calls.room.roster import Roster
 
@@ -22,8 +22,10 @@ class Screen:
         self.focus = "all"
 
     def show(self, owner: str, kind: str, title: str, text: str, url: str | None, mime: str | None) -> Card:
-        seq = next(self._card_numbers)
-        self._cards.append(card := Card(f"c{seq}", seq, kind, title, text, self._clock.now, owner, url, mime))
+        seq, label = next(self._card_numbers), self._roster.operators[owner].label
+        card = Card(f"c{seq}", seq, kind, title, text, self._clock.now, owner, url, mime, speaker=label)
+        self._cards.append(card)
+        self._outbox.add(KeepCard(card))
         self._outbox.send(card, self._roster.people, owner)
         return card
 

@@ -153,7 +153,7 @@ class LiveRoom:
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity == identity:
                         mailbox.end(reason)
-            case effects.Keep() | effects.KeepDecision():
+            case effects.Keep() | effects.KeepDecision() | effects.KeepCard():
                 self.recorder.keep(effect)
             case effects.End(reason):
                 self.recorder.end(reason)

@@ -11,8 +11,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, sto
 
 from calls.actions import end_calls, keep_lines
 from calls.conversations.questions import keep_decision
+from calls.history.cards import keep_card
 from calls.models import Call
-from calls.room.effects import Keep, KeepDecision
+from calls.room.effects import Keep, KeepCard, KeepDecision
 from calls.runtime.database import in_database
 
 log = logging.getLogger(__name__)
@@ -20,16 +21,18 @@ log = logging.getLogger(__name__)
 GIVE_UP_S = 600
 PATIENCE_S = 5
 
+Kept = Keep | KeepDecision | KeepCard
+
 
 class Recorder:
     def __init__(self, call_id: UUID, on_trouble: Callable[[], None]) -> None:
         self._call_id, self._on_trouble = call_id, on_trouble
-        self._unwritten: list[Keep | KeepDecision] = []
+        self._unwritten: list[Kept] = []
         self._written = asyncio.Event()
         self._end_reason: str | None = None
         self._work = asyncio.Event()
 
-    def keep(self, item: Keep | KeepDecision) -> None:
+    def keep(self, item: Kept) -> None:
         self._unwritten.append(item)
         self._work.set()
 
@@ -60,13 +63,15 @@ class Recorder:
             written.set()
 
     @transaction.atomic
-    def _write(self, items: list[Keep | KeepDecision], end_reason: str | None) -> None:
+    def _write(self, items: list[Kept], end_reason: str | None) -> None:
         call = Call.objects.filter(pk=self._call_id)
         if record := call.first():  # an admin may have deleted it
             keep_lines(self._call_id, [item for item in items if isinstance(item, Keep)])
             for item in items:
                 if isinstance(item, KeepDecision):
                     keep_decision(record, item.decision)
+                elif isinstance(item, KeepCard):
+                    keep_card(record, item.card)
         if end_reason:
             end_calls(call, end_reason)
 

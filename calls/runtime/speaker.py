@@ -5,7 +5,8 @@ import logging
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 
-from calls.room.effects import Script
+from calls.room.effects import Script, Send
+from calls.room.packets import Progress
 from calls.room.room import Room
 from calls.runtime.engines import local_engine
 from calls.runtime.line import Line
@@ -40,6 +41,7 @@ class Speaker:
         self._playing: Rendition | None = None
         self._prepared: tuple[Script, Rendition] | None = None
         self._sent_s = 0.0
+        self._told: Progress | None = None
 
     @property
     def heard_chars(self) -> int:
@@ -107,8 +109,8 @@ class Speaker:
                     with self._change() as room:
                         room.says.sounding()
                 self._sent_s += len(sound) / LINE_RATE_HZ
-                await self._until_unplayed(AHEAD_S)
-            await self._until_unplayed(0)
+                await self._until_unplayed(AHEAD_S, script)
+            await self._until_unplayed(0, script)
         except Exception as error:
             log.error("The voice failed", exc_info=error)
             with self._change() as room:
@@ -119,6 +121,13 @@ class Speaker:
             with self._change() as room:
                 room.says.played_out()
 
-    async def _until_unplayed(self, seconds: float) -> None:
-        while (excess_s := self._unplayed_s - seconds) > 0:  # noqa: ASYNC110
+    async def _until_unplayed(self, seconds: float, script: Script) -> None:
+        while (excess_s := self._unplayed_s - seconds) > 0:
+            self._tell_progress(Progress(script.say_id, self.heard_chars))
             await asyncio.sleep(min(max(excess_s, 0.02), 0.25))
+
+    def _tell_progress(self, progress: Progress) -> None:
+        if progress != self._told:
+            self._told = progress
+            for line in self._lines:
+                line.send(Send(progress, (line.identity,)))

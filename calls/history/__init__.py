@@ -1,0 +1,1 @@
+"""Calls that are over: finding, reading, exporting and deleting them."""

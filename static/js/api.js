@@ -1,0 +1,44 @@
+// Requests to the server's REST API.
+
+import { fill, gettext } from "./words.js";
+
+const EXPLANATIONS = {
+  unreachable: gettext("The server cannot be reached."),
+  unauthorized: gettext("You are signed out. Reload the page to sign in."),
+  call_active: gettext("This account is already in a call. Hang up there, or reload this page to join it."),
+  busy: gettext("The server is carrying all the calls it can. Try again in a minute."),
+  not_granted: gettext("This account may not make calls. An admin can grant voice to it."),
+  no_human: gettext("The call has not started yet. Try again in a moment."),
+  room_full: gettext("The call has as many guests as it can take."),
+  already_decided: gettext("That has been decided already."),
+  no_decision: gettext("The agent has taken that question back."),
+  hangup: gettext("The call is over."),
+  replaced: gettext("The call went on in another window."),
+  idle_no_human: gettext("The call ended because nobody was connected for several minutes."),
+  server_restart: gettext("The server was stopped."),
+  server_lost: gettext("The server that held the call stopped answering."),
+  server_error: gettext("The server ran into an error. Its log says where."),
+};
+
+/** The server's own words are English, so they are only for reasons that this page does not know. */
+export const explain = (reason, serversWords) => EXPLANATIONS[reason] ?? serversWords;
+
+export class Refusal extends Error {
+  constructor(status, { reason, detail }) {
+    super(explain(reason, detail ?? fill(gettext("The server answered %(status)s."), { status })));
+    this.mayPass = status === 0 || status >= 500;
+    this.isGone = status === 404 || status === 410;
+  }
+}
+
+export async function ask(method, path, { body, signal } = {}) {
+  const headers = { "X-CSRFToken": document.body.dataset.csrf, "Content-Type": "application/json" };
+  let reply;
+  try {
+    reply = await fetch(path, { method, headers, signal, body: body && JSON.stringify(body) });
+    if (reply.ok) return await reply.json();
+  } catch {
+    throw new Refusal(0, { reason: "unreachable" });
+  }
+  throw new Refusal(reply.status, await reply.json().catch(() => ({})));
+}

@@ -1,0 +1,27 @@
+// Gets a ticket for the audio socket, as the owner or as a guest.
+
+import { ask } from "../api.js";
+import { state } from "./state.js";
+
+const REJOIN_WITHIN_MS = 5000;
+const room = document.body.dataset.guestOf;
+
+export const isGuest = Boolean(room);
+
+/** A way back into the call that this page knows. */
+export function readmission() {
+  const signal = AbortSignal.timeout(REJOIN_WITHIN_MS);
+  if (!isGuest) return ask("POST", `/voice/calls/${state.callId}/tickets`, { signal });
+  const code = new URLSearchParams(location.search).get("guest");
+  return ask("POST", "/voice/guests", { signal, body: { room, code, name: state.name } });
+}
+
+/** Into that call if it is still open, or else into a new one. */
+export async function admission() {
+  try {
+    if (isGuest || state.callId) return await readmission();
+  } catch (refusal) {
+    if (isGuest || !refusal.isGone) throw refusal;
+  }
+  return ask("POST", "/voice/calls");
+}

@@ -1,0 +1,32 @@
+// Follows who is talking, who is speaking, and who owes an answer.
+
+import { nameOf } from "./people.js";
+import { on, state, update } from "./state.js";
+
+const NOTHING_HEARD_MS = 2500;
+const LONGEST_THOUGHT_MS = 30_000;
+const timers = {};
+
+function setFor(ms, name, value, afterwards) {
+  clearTimeout(timers[name]);
+  update({ [name]: value });
+  timers[name] = setTimeout(() => update({ [name]: afterwards }), ms);
+}
+
+on("room.hearing", ({ identity, state: heard }) => {
+  update({ talker: heard === "voice" ? nameOf(identity) : null });
+  if (heard === "nothing" && state.muted && nameOf(identity) === state.name) {
+    setFor(NOTHING_HEARD_MS, "heardNothing", true, false);
+  }
+});
+
+on("transcript", ({ role, wake }) => {
+  if (role === "user" && wake) setFor(LONGEST_THOUGHT_MS, "awaited", wake.ids.map(nameOf), []);
+});
+
+on("transcript.live", ({ phase, role, speaker, op }) => {
+  const hasBegun = phase === "start";
+  update({ speaker: hasBegun ? { name: speaker, role, op } : null, awaited: hasBegun && op ? [] : state.awaited });
+});
+
+on("dropped", () => update({ talker: null, speaker: null, awaited: [], held: false }));

@@ -1,0 +1,21 @@
+// The call page. Each part listens to the shared state and to the room's topics; none but `session` talks to the server.
+
+import "../ring/ring.js";
+import "../ring/shapes.js";
+import "../windows/activity.js";
+import "../windows/boards.js";
+import "../windows/cards.js";
+import "../windows/decisions.js";
+import "../windows/invite.js";
+import "../windows/transcript.js";
+import "./banners.js";
+import "./controls.js";
+import "./floor.js";
+import "./hands_free.js";
+import "./meters.js";
+import "./options.js";
+import "./people.js";
+import "./sounds.js";
+import { rejoinAfterReload } from "./session.js";
+
+rejoinAfterReload();

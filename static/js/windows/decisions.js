@@ -1,0 +1,84 @@
+// The decision board, and every way of showing that something waits on it.
+
+import { publish } from "../call/session.js";
+import { emit, on, state, update, watch } from "../call/state.js";
+import { $, announce, setChildren } from "../dom.js";
+import { fill, gettext, ngettext } from "../words.js";
+import { decisionElement } from "./decision.js";
+import { arrange, isReadable, reveal } from "./desk.js";
+import { isInFocus } from "./sections.js";
+
+const CHANGE_WINDOW_MS = 10_000;
+const PAGE_TITLE = document.title;
+const list = $("decisions");
+const entries = new Map(); // {item, element}, by id
+const announced = new Set();
+// An answer from this page keeps its place while it can be changed, so that no other button slides under the finger.
+const changeable = new Set();
+
+function decide(id, answer) {
+  if (state.phase !== "live") return;
+  publish("delta.decide", { id, ...answer });
+  if (changeable.has(id)) return;
+  changeable.add(id);
+  setTimeout(() => {
+    changeable.delete(id);
+    if (entries.get(id)?.item.state === "decided") put(entries.get(id).item);
+  }, CHANGE_WINDOW_MS);
+}
+
+function put(item) {
+  const isLive = item.state === "open" || changeable.has(item.id);
+  const hadFocus = entries.get(item.id)?.element.contains(document.activeElement);
+  const element = decisionElement(item, isLive ? (answer) => decide(item.id, answer) : undefined);
+  entries.set(item.id, { item, element, isLive });
+  render();
+  if (hadFocus) (element.querySelector("[aria-pressed=true]") ?? list.parentElement).focus({ preventScroll: true });
+  if (item.state === "open") notice(item);
+}
+
+function notice({ id, from, question }) {
+  reveal("dec");
+  if (announced.has(id)) return;
+  announced.add(id);
+  announce(fill(gettext("%(from)s asks: %(question)s"), { from, question }));
+  emit("asked");
+}
+
+function render() {
+  const byNumber = [...entries.values()].sort((a, b) => a.item.number - b.item.number);
+  const settled = byNumber.filter(({ isLive }) => !isLive).reverse();
+  const open = byNumber.filter(({ item }) => item.state === "open");
+  setChildren(list, [...byNumber.filter(({ isLive }) => isLive), ...settled].map(({ element }) => element));
+  for (const { item, element } of byNumber) element.classList.toggle("folded", !isInFocus(item.from));
+
+  const [count, question] = $("waiting").querySelector("span").children;
+  count.textContent = fill(ngettext("%(count)s decision waits", "%(count)s decisions wait", open.length), { count: open.length });
+  question.textContent = open[0]?.item.question ?? "";
+  $("waiting").hidden = !open.length || isReadable("dec");
+  update({ decisions: open.length });
+}
+
+on("delta.decisions", ({ op, item, id }) => {
+  if (op === "upsert") return put(item);
+  if (op === "reset") entries.clear();
+  else entries.delete(id);
+  render();
+});
+on("began", () => [entries, announced, changeable].forEach((kept) => kept.clear()));
+on("arranged", render);
+on("asked", () => navigator.userActivation?.hasBeenActive && navigator.vibrate?.([80, 60, 80]));
+$("waiting").onclick = () => {
+  arrange({ cmd: "window", win: "dec", state: "open" });
+  list.parentElement.focus();
+};
+
+watch(
+  ({ decisions }) => decisions,
+  (count) => {
+    document.title = count ? `(${count}) ${PAGE_TITLE}` : PAGE_TITLE;
+    document.querySelector("[data-tab=dec] .badge").textContent = count || "";
+    list.closest(".window").classList.toggle("urgent", count > 0);
+    navigator.setAppBadge?.(count).catch(() => {}); // allowed only to an installed app
+  },
+);

@@ -1,0 +1,36 @@
+// One line of the transcript.
+
+import { nameOf } from "../call/people.js";
+import { coloured } from "../colours.js";
+import { element, icon } from "../dom.js";
+import { clockTime, fill, formats, gettext } from "../words.js";
+
+/** What became of a person's turn: `[icon, words]`, or nothing for one that comes from the record. */
+function delivery({ typed, final, wake, addressed_by: addressedBy, stored }) {
+  if (stored) return undefined;
+  if (typed) return typed === "lost" ? ["circle-alert", gettext("Not sent")] : ["ellipsis", gettext("Sending…")];
+  if (!final) return ["ellipsis", gettext("Hearing…")];
+  if (wake?.ids.length) return ["check-check", fill(gettext("Sent to %(names)s"), { names: formats.list.format(wake.ids.map(nameOf)) })];
+  return ["check", !wake || addressedBy === "delta" ? gettext("Handled by Delta") : gettext("No agent got this")];
+}
+
+/** A line that is being spoken, as `[said, still to come]`. The word that is sounding counts as said. */
+export function spokenSoFar({ text, heardChars }) {
+  if (heardChars === undefined) return [text, ""];
+  const heard = [...text].slice(0, heardChars).join(""); // the server counts code points
+  const end = heard.length + text.slice(heard.length).match(/^\s*\S*/)[0].length;
+  return [text.slice(0, end), text.slice(end)];
+}
+
+export function renderLine(item, line) {
+  const { role, speaker, unspoken } = line;
+  const [said, coming] = spokenSoFar(line);
+  const rest = unspoken && element("span.unspoken", " ", element("span.pill", gettext("Not spoken")), " ", unspoken);
+  const [symbol, fate] = (role === "user" && delivery(line)) || [];
+  item.className = line.final ? role : `${role} interim`;
+  coloured(item, speaker, role).replaceChildren(
+    element("p.byline", element("b.speaker", speaker), element("time", clockTime(line.t))),
+    element("p.words", said, coming && element("span.coming", coming), rest),
+  );
+  if (fate) item.append(element("p.delivery", icon(symbol), fate));
+}

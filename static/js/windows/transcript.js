@@ -1,0 +1,111 @@
+// The lines of the call in the order in which they began, each updated in place; the caption; and typing.
+
+import { nameOf } from "../call/people.js";
+import { send } from "../call/session.js";
+import { on, state, update } from "../call/state.js";
+import { $, announce, element } from "../dom.js";
+import { gettext } from "../words.js";
+import { renderLine, spokenSoFar } from "./line.js";
+
+const NEAR_BOTTOM_PX = 60;
+const LARGEST_FRAME_BYTES = 16384;
+const scroller = $("transcript");
+const list = scroller.firstElementChild;
+const items = new Map(); // each has its `line`
+const unconfirmed = new Set(); // ids of typed lines that the server has not sent back yet
+let typedCount = 0;
+let isFollowing = true;
+let scrolledTo = 0;
+
+const letters = (text) => text.replace(/[^\p{L}\p{N}]/gu, "");
+
+function show(line) {
+  if (!items.has(line.id)) {
+    if (line.role === "user" && line.final) confirm(line);
+    items.set(line.id, insert(line));
+  }
+  const item = Object.assign(items.get(line.id), { line });
+  renderLine(item, line);
+  const [said] = spokenSoFar(line);
+  if (said && !line.stored) $("caption").firstChild.textContent = said;
+}
+
+function insert({ t }) {
+  let earlier = list.lastElementChild;
+  while (earlier?.line.t > t && !earlier.line.typed) earlier = earlier.previousElementSibling;
+  return list.insertBefore(element("li"), earlier ? earlier.nextSibling : list.firstChild);
+}
+
+function remove(id) {
+  items.get(id).remove();
+  items.delete(id);
+  unconfirmed.delete(id);
+}
+
+function confirm({ text }) {
+  const id = [...unconfirmed].find((id) => letters(items.get(id).line.text) === letters(text));
+  if (id) remove(id);
+}
+
+function amend(id, change) {
+  if (items.has(id)) show({ ...items.get(id).line, ...change });
+}
+
+function dropHalfHeard(isMeant) {
+  for (const [id, { line }] of items) if (line.role === "user" && !line.final && !line.typed && isMeant(line)) remove(id);
+}
+
+on("transcript", (line) => {
+  show(line);
+  if (line.final) announce(`${line.speaker}: ${line.text} ${line.unspoken ?? ""}`);
+});
+on("transcript.live", (line) => {
+  if (line.phase === "start") show({ ...line, heardChars: items.get(line.id)?.line.heardChars ?? 0 });
+});
+on("transcript.progress", ({ id, heard_chars: heardChars }) => items.get(id)?.line.final || amend(id, { heardChars }));
+on("room.hearing", ({ identity, state: heard }) => heard === "nothing" && dropHalfHeard((line) => line.speaker === nameOf(identity)));
+on("record", ({ transcript }) => {
+  for (const line of transcript) {
+    if (!items.get(line.id)?.line.final) show({ ...line, t: Date.parse(line.at) / 1000, final: true, stored: true });
+  }
+});
+on("dropped", () => {
+  dropHalfHeard(() => true);
+  for (const id of unconfirmed) amend(id, { typed: "lost" });
+});
+on("began", () => {
+  [...items.keys()].forEach(remove);
+  $("caption").firstChild.textContent = "";
+  isFollowing = true;
+});
+
+$("typing").onsubmit = (event) => {
+  event.preventDefault();
+  const control = { type: "text", text: $("typed").value.trim() };
+  if (!control.text || state.phase !== "live") return;
+  if (new Blob([JSON.stringify(control)]).size > LARGEST_FRAME_BYTES) {
+    return update({ problem: gettext("That is too long. Send it in parts of 16 KB.") });
+  }
+  const id = `typed-${++typedCount}`;
+  send(control);
+  unconfirmed.add(id);
+  show({ id, role: "user", speaker: state.name, text: control.text, t: Date.now() / 1000, typed: "sent" });
+  $("typed").value = "";
+  isFollowing = true;
+  if (state.microphone !== "failed") update({ problem: "" });
+};
+
+// It follows the newest line until the person scrolls up, and again once they are back at the bottom.
+function follow() {
+  if (!isFollowing) return;
+  scroller.scrollTop = scroller.scrollHeight;
+  scrolledTo = scroller.scrollTop;
+}
+scroller.onscroll = () => {
+  const { scrollTop, scrollHeight, clientHeight } = scroller;
+  isFollowing = scrollHeight - scrollTop - clientHeight < NEAR_BOTTOM_PX || (isFollowing && scrollTop >= scrolledTo);
+};
+const sizes = new ResizeObserver(follow);
+sizes.observe(list);
+sizes.observe(scroller);
+on("arranged", follow);
