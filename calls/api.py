@@ -51,17 +51,13 @@ class Line(CamelSchema):
 
 
 class Record(CamelSchema):
-    call_id: UUID = Field(validation_alias="id")
+    call_id: UUID
     state: str
     reason: str | None
     language: str
     started_at: datetime | None
     ended_at: datetime | None
-    transcript: list[Line] = Field(validation_alias="lines")
-
-    @staticmethod
-    def resolve_reason(call: Call) -> str | None:
-        return call.reason or None
+    transcript: list[Line]
 
 
 def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, object]:
@@ -96,5 +92,6 @@ def join_as_guest(request: HttpRequest, guest: Guest) -> object:
 
 
 @router.get("/calls/{call_id}", response=Record)
-def call_record(request: AccountRequest, call_id: UUID) -> Call:
-    return own_call(request.auth, call_id)
+def call_record(request: AccountRequest, call_id: UUID) -> object:
+    call = own_call(request.auth, call_id)
+    return {**vars(call), "call_id": call.pk, "reason": call.reason or None, "transcript": list(call.lines.values())}

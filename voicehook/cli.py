@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import click
@@ -59,12 +61,14 @@ def serve(host: str, port: int) -> None:
     open_database()
     from accounts.actions import first_owner, issue_sign_in_code
     from calls.actions import end_calls_of_earlier_run
-    from calls.runtime.engines import local_engine
-    from voicehook import health, server
+    from calls.runtime.engines import warm_up
+    from voicehook.health import check_redis
 
-    health.check_redis()
+    check_redis()
     try:
-        listener = server.listen(host, port)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
     except OSError as error:
         raise click.ClickException(f"Cannot listen: {error.strerror}. Choose another --port or --host.") from None
     only_server = FileLock(settings.DATA_FOLDER / "server.lock", timeout=0)
@@ -75,7 +79,11 @@ def serve(host: str, port: int) -> None:
             raise click.ClickException("A server already uses this data folder. Several need REDIS_URL.") from None
         end_calls_of_earlier_run()
     click.echo("Loading the speech models (the first time, this downloads about 130 MB)...", err=True)
-    asyncio.run(local_engine().warm_up())
+    with ThreadPoolExecutor(1) as meanwhile:
+        warming = meanwhile.submit(asyncio.run, warm_up())
+        from voicehook import server
+
+        warming.result()
 
     shown_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     address = f"http://{shown_host}:{listener.getsockname()[1]}"

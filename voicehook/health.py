@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 
-from calls.runtime.engines import local_engine
+from calls.runtime.engines import warm_up
 from calls.speech.store import ModelUnavailable
 from voicehook.refusal import Refusal
 
@@ -41,7 +41,7 @@ def check_redis() -> str:
 
 async def healthz(request: HttpRequest) -> JsonResponse:
     try:
-        await asyncio.gather(local_engine().warm_up(), sync_to_async(check_database)(), sync_to_async(check_redis)())
+        await asyncio.gather(warm_up(), sync_to_async(check_database)(), sync_to_async(check_redis)())
     except Unhealthy as problem:
         return JsonResponse({"ok": False, "detail": str(problem)}, status=503)
     except ModelUnavailable:

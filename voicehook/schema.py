@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
-from ninja import Schema
-from pydantic import BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 from pydantic.alias_generators import to_camel
 
 # PostgreSQL cannot store a NUL, UTF-8 cannot carry half a surrogate pair, and terminals obey escapes.
@@ -19,8 +18,8 @@ def printable(text: str) -> str:
 Text = Annotated[str, BeforeValidator(lambda value: printable(value).strip() if isinstance(value, str) else value)]
 
 
-class CamelSchema(Schema):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+class CamelSchema(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, from_attributes=True)
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

@@ -1,6 +1,7 @@
 """Runs the ASGI application on Daphne, and ends calls properly when told to stop."""
 
 import asyncio
+import gc
 import signal
 import socket
 import threading
@@ -15,17 +16,11 @@ from voicehook.asgi import application
 DRAIN_S = 10
 
 
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family, backlog=1024)
-    listener.setblocking(False)
-    return listener
-
-
 def build(listener: socket.socket) -> Server:
     """The server takes the socket over. Daphne's own signal handlers would drop calls unrecorded."""
 
     def adopt() -> None:
+        listener.setblocking(False)
         reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
 
     # Daphne insists on an endpoint string, and has none for a socket that is already open.
@@ -45,4 +40,5 @@ def serve(listener: socket.socket) -> None:
         twisted_loop.add_signal_handler(stop, lambda: twisted_loop.create_task(drain()))
     if not settings.REDIS_URL:
         threading.Thread(target=celery.work, name="worker", daemon=True).start()
+    gc.freeze()  # or each full collection walks the models and modules, and every call stutters
     server.run()

@@ -3,7 +3,6 @@ from typing import Annotated
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
-from django.db.models import QuerySet
 from ninja import Router
 from pydantic import BaseModel, Field
 
@@ -54,9 +53,9 @@ async def _answer_in_call(live: LiveRoom, key: str, name: str, answer: Answer) -
 
 
 @router.get("", response=list[Asked])
-def open_questions(request: AccountRequest) -> QuerySet[Question]:
+def open_questions(request: AccountRequest) -> list[Question]:
     """The newest hundred that wait for you, from any of your calls."""
-    return request.auth.questions.filter(state=Question.State.OPEN).order_by("-asked_at")[:MOST_LISTED]
+    return list(request.auth.questions.filter(state=Question.State.OPEN).order_by("-asked_at")[:MOST_LISTED])
 
 
 @router.post("/{question_id}/answer", response=Asked)

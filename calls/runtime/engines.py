@@ -1,9 +1,12 @@
+import asyncio
 import functools
 
 from django.conf import settings
 
 from accounts.models import VoiceSettings
+from calls.room.phrases import phrases_for
 from calls.speech.engine import Ears, LocalEngine
+from calls.speech.rendition import Remembering, Rendition
 from calls.speech.store import ModelStore
 
 
@@ -18,3 +21,12 @@ def local_engine() -> LocalEngine:
 
 async def ears_for(language: str, preferences: VoiceSettings) -> Ears:
     return await local_engine().ears(language, accurate=preferences.recognition == VoiceSettings.Recognition.ACCURATE)
+
+
+async def warm_up() -> None:
+    """Loads English and renders Delta's greeting, so that the first call is as quick as any other."""
+    engine = local_engine()
+    _, voice = await asyncio.gather(engine.ears("en"), engine.voice("en"))
+    greeting = Rendition(engine.pool, Remembering(voice), phrases_for("en").line("greeting"), "en")
+    while await greeting.next_piece() is not None:
+        pass

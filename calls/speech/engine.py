@@ -21,7 +21,6 @@ from calls.speech.vocabulary import Vocabulary
 
 T = TypeVar("T")
 
-WARM_UP = "A first run makes the model set aside its memory, which would otherwise delay somebody's first answer."
 PITCHES = (1.0, 0.87, 1.13, 0.79, 1.22)
 
 # The first is Delta's; agents take the others in turn.
@@ -71,9 +70,6 @@ class LocalEngine:
         self._loader = ThreadPoolExecutor(2, "models")
         self._models: dict[Hashable, Future[Any]] = {}
 
-    async def warm_up(self) -> None:
-        await asyncio.gather(self.ears("en"), self.voice("en"))
-
     async def ears(self, language: str, *, accurate: bool = False) -> Ears:
         fast = language == "en" and not accurate
 
@@ -98,7 +94,7 @@ class LocalEngine:
 
         def load() -> Voice:
             voice = Piper(self.store, names[seat])
-            list(voice.speak(WARM_UP.split()).pieces)
+            next(voice.speak(["Hello."]).pieces)
             return voice
 
         return await self._once(names[seat], load)

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import socket
 import threading
 
 import aiohttp
@@ -13,7 +14,7 @@ from django.core.management import call_command
 from accounts.actions import create_account, issue_token
 from accounts.models import Token
 from calls.runtime.database import in_database
-from calls.runtime.engines import local_engine
+from calls.runtime.engines import warm_up
 from calls.runtime.switchboard import switchboard
 from tests.clients import Person
 from voicehook import server
@@ -35,8 +36,8 @@ def readers_of(feed):
 @pytest.fixture(scope="session")
 def url():
     call_command("migrate", verbosity=0)
-    asyncio.run(local_engine().warm_up())
-    listener = server.listen("127.0.0.1", 0)
+    asyncio.run(warm_up())
+    listener = socket.create_server(("127.0.0.1", 0))
     daphne = server.build(listener)
     thread = threading.Thread(target=daphne.run, daemon=True)
     thread.start()
