@@ -1,0 +1,9 @@
+import importlib
+import sys
+
+BENCHMARKS = ("turns", "lengths", "capacity", "protocol", "start", "vocabulary")
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in BENCHMARKS:
+        sys.exit(f"Usage: ./run bench {{{','.join(BENCHMARKS)}}} [--help]")
+    importlib.import_module(f"tests.bench.{sys.argv[1]}").main(sys.argv[2:])
