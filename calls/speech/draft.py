@@ -35,24 +35,21 @@ def log_chances(scores: Scores) -> Scores:
 class Draft:
     decode: Callable[[list[int]], str]
     full_stops: list[int]
-    other_breaks: list[int] = field(default_factory=list)  # the comma and the end
     tokens: list[int] = field(default_factory=list)
     text: str = ""
     # The chance that a full stop follows the last word, rather than a comma, another word or nothing.
     sentence_end: float = 0.0
-    next_word: float = 0.0  # the chance that neither a full stop nor another break does
+    after_word: bool = False  # the latest token is part of a word
     _doubts: list[tuple[int, int, float]] = field(default_factory=list)
-    _after_word: bool = False
 
     def weigh(self, choices: Scores) -> None:
         """Note the log chances of what comes next, be that a token or the end."""
-        if self._after_word:
+        if self.after_word:
             self.sentence_end = min(1.0, float(np.exp(choices[self.full_stops]).sum()))
-            self.next_word = max(0.0, 1 - self.sentence_end - float(np.exp(choices[self.other_breaks]).sum()))
 
     def add(self, token: int, log_chance: float) -> None:
         self.tokens.append(token)
-        self._after_word = any(map(str.isalnum, self.decode([token]))) or "\ufffd" in self.decode([token])
+        self.after_word = any(map(str.isalnum, self.decode([token]))) or "\ufffd" in self.decode([token])
         start, self.text = len(self.text), self.decode(self.tokens).strip()
         self._doubts.append((start, len(self.text), -log_chance))
 

@@ -1,7 +1,7 @@
 """What a recogniser and a voice must do, whether they run here or elsewhere."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
@@ -14,8 +14,8 @@ class Recognition:
     text: str
     # How sure the recogniser is, from 0 to 1, that the sound ends where a sentence does.
     sentence_end: float
-    # The chance that it gave to one more word after the last. The default is a usual value, which sways nothing.
-    next_word: float = 0.005
+    # Moonshine's inner state at the last sounds and the last word, from which the end of a turn is judged.
+    ending: Samples | None = field(default=None, compare=False)
 
 
 NOTHING = Recognition("", 0.0)  # the sound held no words

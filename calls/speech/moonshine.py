@@ -19,10 +19,16 @@ START, END, YOU = 1, 2, 887
 EMPTY_CACHE = np.zeros((0, 8, 1, 52), np.float32)
 FRAME = MODEL_RATE_HZ // 50
 LEAD_IN = MODEL_RATE_HZ // 4
+LEAD_OUT = MODEL_RATE_HZ * 64 // 1000  # a phrase comes as soon as its pause begins, too soon to sound like one
 # Speech this short is one or two words. It is heard better with silence after it.
 BRIEF = MODEL_RATE_HZ * 6 // 5
 # Given noise, the model wants to end at once. Its next choice is then "You", or has a log chance below this.
 FAINTEST_START = -3.0
+
+# What a phrase's ending is made of. A change here needs new weights: see tests/bench/turn_head.py.
+ENCODED_FRAME = 384
+ENDING_SPANS = ((3, 7), (24, 48))  # of the encoder's frames, back from the end: the last sound, and the voice before it
+ENDING_LAYERS = (5, 7)  # of the decoder
 
 _STUTTER = re.compile(r"^(\w+)(?:\W+\1\b)+(?=\W*$)", re.IGNORECASE)
 _DOUBLED_COMMA = re.compile(r",{2,}")
@@ -39,27 +45,28 @@ class Moonshine:
         self._caches = [out.name.replace("present", "past_key_values") for out in self._decoder.get_outputs()[1:]]
         ids = self._tokenizer.get_vocab()
         self._full_stops = [ids[mark] for mark in ".?!"]
-        self._other_breaks = [ids[","], END]
 
     def recognise(self, speech: Samples, vocabulary: Vocabulary, abandoned: Event) -> Recognition:
         if abandoned.is_set():
             return NOTHING
-        speech = _from_first_sound(speech)
+        speech = np.pad(_from_first_sound(speech), (0, LEAD_OUT))
         brief = len(speech) < BRIEF
         (encoded,) = self._encoder.run(None, {"input_values": np.pad(speech, (0, max(0, BRIEF - len(speech))))[None]})
-        draft = self._write(encoded, most_tokens(speech), abandoned)
+        draft, last_word = self._write(encoded, most_tokens(speech), abandoned)
         if abandoned.is_set():
             return NOTHING
         text = vocabulary.steered(draft, functools.partial(self._likelihoods, encoded))
         if len(draft.tokens) == most_tokens(speech):
             text = without_loop(text)
         text = _DOUBLED_COMMA.sub(",", _STUTTER.sub(r"\1", text) if brief else text)
-        return Recognition(text, draft.sentence_end, draft.next_word)
+        ending = np.concatenate([_last_sounds(encoded, len(speech)), last_word])
+        return Recognition(text, draft.sentence_end, ending)
 
-    def _write(self, encoded: Scores, limit: int, abandoned: Event) -> Draft:
-        draft = Draft(self._tokenizer.decode, self._full_stops, self._other_breaks)
+    def _write(self, encoded: Scores, limit: int, abandoned: Event) -> tuple[Draft, Scores]:
+        """Also gives the decoder's state at the last word."""
+        draft = Draft(self._tokenizer.decode, self._full_stops)
         past = dict.fromkeys(self._caches, EMPTY_CACHE)
-        token = START
+        token, last_word = START, np.zeros(len(ENDING_LAYERS) * encoded.shape[-1], np.float32)
         for step in range(limit):
             if abandoned.is_set():
                 break
@@ -67,6 +74,9 @@ class Moonshine:
             logits, *present = self._decoder.run(None, feed | past)
             choices = log_chances(logits[0, -1])
             draft.weigh(choices)
+            if draft.after_word:
+                values = (present[self._caches.index(f"past_key_values.{n}.decoder.value")] for n in ENDING_LAYERS)
+                last_word = np.concatenate([value[0, :, -1].ravel() for value in values])
             token = _first_token(choices) if step == 0 else int(choices.argmax())
             if token == END:
                 break
@@ -74,7 +84,7 @@ class Moonshine:
             for name, cache in zip(self._caches, present, strict=True):
                 if step == 0 or ".decoder." in name:
                     past[name] = cache
-        return draft
+        return draft, last_word
 
     def _likelihoods(self, encoded: Scores, texts: list[str]) -> list[float]:
         rows = [list(self._tokenizer.encode(text, add_special_tokens=False).ids) for text in texts]
@@ -91,6 +101,11 @@ class Moonshine:
             float(log_chances(scores[shared : len(row)])[range(len(row) - shared), row[shared:]].sum())
             for scores, row in zip(logits, rows, strict=True)
         ]
+
+
+def _last_sounds(encoded: Scores, samples: int) -> Scores:
+    backwards = encoded[0, : max(1, samples // ENCODED_FRAME - 1)][::-1]
+    return np.concatenate([backwards[min(near, len(backwards) - 1) : far].mean(axis=0) for near, far in ENDING_SPANS])
 
 
 def _first_token(choices: Scores) -> int:

@@ -2,39 +2,41 @@
 
 import numpy as np
 
-SHORTEST_WAIT_MS = 192
-LONGEST_WAIT_MS = 1750  # outlasts a thinking pause of a second and a half
+SHORTEST_WAIT_MS = 160
+BREATH_MS = 512  # outlasts most pauses for breath
+LONGEST_WAIT_MS = 1696  # outlasts a thinking pause of a second and a half
 # The wait for each chance of having finished, with straight lines between.
-CHANCES = (0.27, 0.31, 0.42, 0.5)
-WAITS_MS = (LONGEST_WAIT_MS, 740, 640, SHORTEST_WAIT_MS)  # the middle outlasts most pauses for breath
+CHANCES = (0.27, 0.31, 0.45, 0.5)
+WAITS_MS = (LONGEST_WAIT_MS, BREATH_MS, BREATH_MS, SHORTEST_WAIT_MS)
 
 THINKING_PAUSE_MS = 1200
 THINKING_DOUBT = 0.15  # taken off the chance for the rest of a turn that held such a pause
 CUT_OFF_WITHIN_MS = 500  # speech this soon after a turn's end is no reply to an answer
-EXTRA_MS, MOST_EXTRA_MS = 160, 480  # added to the shortest wait each time we cut someone off
-EXTRA_KEPT = 0.6  # from one turn to the next
+CUT_OFFS_KEPT = 0.7  # of their count, from one turn to the next
+HABIT = 1.3  # one cut-off says little about the next pause, but two close together do
 
 
 class Pace:
     """One person's habit of pausing."""
 
     def __init__(self) -> None:
-        self._doubt = 0.0
-        self._extra_ms = 0.0
+        self._thinks = False
+        self._cut_offs = 0.0
         self._since_end_ms: int | None = None
 
     def silence_needed_ms(self, finished: float) -> int:
-        return int(max(np.interp(finished - self._doubt, CHANCES, WAITS_MS), SHORTEST_WAIT_MS + self._extra_ms))
+        if self._thinks:
+            finished -= THINKING_DOUBT
+        return int(max(np.interp(finished, CHANCES, WAITS_MS), BREATH_MS * (self._cut_offs >= HABIT)))
 
     def note_pause(self, pause_ms: int) -> None:
         """The person went on with their turn after this much silence."""
-        if pause_ms >= THINKING_PAUSE_MS:
-            self._doubt = THINKING_DOUBT
+        self._thinks |= pause_ms >= THINKING_PAUSE_MS
 
     def note_end(self) -> None:
         """Silence ended a turn."""
-        self._doubt = 0.0
-        self._extra_ms *= EXTRA_KEPT
+        self._thinks = False
+        self._cut_offs *= CUT_OFFS_KEPT
         self._since_end_ms = 0
 
     def note_idle(self, idle_ms: int) -> None:
@@ -44,5 +46,5 @@ class Pace:
     def note_speech(self) -> None:
         """A new turn holds speech."""
         if self._since_end_ms is not None and self._since_end_ms <= CUT_OFF_WITHIN_MS:
-            self._extra_ms = min(MOST_EXTRA_MS, self._extra_ms + EXTRA_MS)
+            self._cut_offs += 1
         self._since_end_ms = None

@@ -9,29 +9,27 @@ from pathlib import Path
 import numpy as np
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
-from calls.speech.grammar import Grammar
 from calls.speech.interfaces import Recognition
 from calls.speech.store import ModelStore
 
 WORDS = Path(__file__).parent / "data" / "turn_words.toml"
+HEAD = Path(__file__).parent / "data" / "turn_head.npz"
 WORD = re.compile(r"\w[\w'’-]*")
 CONTEXT_CHARACTERS = 200
 
-# Log odds of having finished. The English weights come from a logistic regression on ends, pauses and cuts in speech.
-ENGLISH_BIAS = -1.6
-GRAMMAR_WEIGHT = 0.4  # for each unit of the log odds that a full stop comes next in the text
-NEXT_WORD_WEIGHT = -0.4  # likewise, that the recogniser would have written another word
-FADE_WEIGHT = 0.08  # for each decibel by which the voice fades at the end
-# Without a language model, the recogniser's full stop and the last word must do. These are set by judgement.
-OTHER_BIAS = -0.5
-FULL_STOP_WEIGHT = 0.6
-LEANING_WEIGHT = -2.0
-LONE_WORD_WEIGHT = 3.0  # a word by itself is seldom a sentence, and mostly an answer
+# The head scores a phrase's ending twice, from about 0 to 1: could it stand as it is, and does it sound like the last?
+# These limits give the least delay for their share of cut-offs, on speakers that the head was not fitted to.
+MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.45, 0.75, 0.42
+LEANING_COST = 0.15
+LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
+FEW_WORDS, REQUEST_GAIN = 4, 0.15  # a reader goes on after so few or after a question, but a caller seldom does
+BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
+# Other recognisers give only their full stop. These log odds of having finished are set by judgement.
+BIAS, FULL_STOP_WEIGHT, LEANING_WEIGHT = -0.5, 0.6, -2.0
 DANGLING, ANSWERED = 0.02, 0.95  # the chances where the words leave no doubt
 
 FRAME_MS = 10
 LAST_SOUND_MS = 4000
-FADE_MS = 400
 QUIET_DB = 25  # below the loud parts of the phrase
 SET_OFF_MS = 200  # of quiet before a closing word
 LONGEST_CLOSING_WORD_MS = 700
@@ -62,7 +60,8 @@ class TurnJudge:
         self._dangling, self._leaning, self._answers, self._closing = (
             frozenset(lists.get(name, "").split()) for name in ("dangling", "leaning", "answers", "closing")
         )
-        self._grammar = Grammar(store) if language == "en" else None
+        with np.load(HEAD) as head:
+            self._weights, self._biases = head["weights"], head["biases"]
 
     def judge(self, speech: Samples, recognition: Recognition, earlier_text: str) -> Heard:
         """Blocks. `earlier_text` is what this turn held before `speech`."""
@@ -71,9 +70,8 @@ class TurnJudge:
         text = self._continuing(earlier_text, recognition.text)
         said = f"{earlier_text[-CONTEXT_CHARACTERS:]} {text}".strip()
         words = [word.lower().replace("’", "'") for word in WORD.findall(said)]
-        levels = _levels_db(speech)
-        rest = self._before_closing_word(text, words, levels) if words[-1] in self._closing else None
-        return Heard(text, self._finished(said, words, recognition, levels), rest)
+        rest = self._before_closing_word(text, words, speech) if words[-1] in self._closing else None
+        return Heard(text, self._finished(words, recognition), rest)
 
     def _continuing(self, earlier_text: str, text: str) -> str:
         """A recogniser starts each phrase with a capital. Only a listed word is surely not a name."""
@@ -82,55 +80,39 @@ class TurnJudge:
         mid_sentence = earlier_text and not earlier_text.endswith((".", "?", "!"))
         return text[0].lower() + text[1:] if common and mid_sentence else text
 
-    def _before_closing_word(self, text: str, words: list[str], levels: Samples) -> str | None:
+    def _before_closing_word(self, text: str, words: list[str], speech: Samples) -> str | None:
         rest = text[: list(WORD.finditer(text))[-1].start()].rstrip()
         if len(words) > 1 and words[-2] in self._dangling:
             return None
         after_mark = rest.endswith(tuple(",.?!;:—–"))
-        after_pause = not rest or _ends_with_lone_word(levels)
+        after_pause = not rest or _ends_with_lone_word(speech)
         needed_by_sentence = len(words) > 1 and words[-2] in self._leaning  # "the sprint is ... over"
         return rest.rstrip(",;:—– ") if after_mark or (after_pause and not needed_by_sentence) else None
 
-    def _finished(self, said: str, words: list[str], recognition: Recognition, levels: Samples) -> float:
+    def _finished(self, words: list[str], recognition: Recognition) -> float:
         if words[-1] in self._dangling:
             return DANGLING
         if self._answers.issuperset(words):
             return ANSWERED
         leans = words[-1] in self._leaning
-        if self._grammar:
-            score = (
-                ENGLISH_BIAS
-                + GRAMMAR_WEIGHT * _log_odds(self._grammar.chance_of_stop(said), floor=1e-4)
-                + NEXT_WORD_WEIGHT * _log_odds(recognition.next_word)
-                + FADE_WEIGHT * _fade_db(levels)
-            )
-        else:
-            score = OTHER_BIAS + FULL_STOP_WEIGHT * _log_odds(recognition.sentence_end) + LEANING_WEIGHT * leans
-        if self._grammar and len(words) == 1 and not leans:
-            score += LONE_WORD_WEIGHT
-        return 1 / (1 + math.exp(-score))
+        if recognition.ending is not None:
+            return self._by_head(recognition.ending, len(words), leans, asks=recognition.text.endswith("?"))
+        log_odds = math.log((recognition.sentence_end + 1e-3) / (1 - recognition.sentence_end + 1e-3))
+        return 1 / (1 + math.exp(-(BIAS + FULL_STOP_WEIGHT * log_odds + LEANING_WEIGHT * leans)))
+
+    def _by_head(self, ending: Samples, word_count: int, leans: bool, asks: bool) -> float:
+        by_words = -LEANING_COST if leans else LONE_WORD_GAIN * (word_count == 1)
+        whole, final = self._weights @ ending + self._biases + by_words
+        if whole < MAYBE_WHOLE:
+            return BROKEN_OFF
+        gain = REQUEST_GAIN * (asks or word_count <= FEW_WORDS)
+        return SENTENCE_ENDED if whole + gain >= SURELY_WHOLE and final + gain >= FINAL else CLAUSE_ENDED
 
 
-def _log_odds(chance: float, floor: float = 1e-3) -> float:
-    return math.log((chance + floor) / (1 - chance + floor))
-
-
-def _levels_db(speech: Samples) -> Samples:
-    """The level of each frame against the loud parts, up to the last one that is not quiet."""
+def _ends_with_lone_word(speech: Samples) -> bool:
     frame = MODEL_RATE_HZ * FRAME_MS // 1000
     speech = speech[-LAST_SOUND_MS // FRAME_MS * frame :]
     levels = 10 * np.log10(np.pad(speech, (frame - len(speech) % frame, 0)).reshape(-1, frame).var(axis=1) + 1e-10)
-    levels -= np.percentile(levels, 95)
-    spoken: Samples = levels[: np.flatnonzero(levels > -QUIET_DB)[-1] + 1]
-    return spoken
-
-
-def _fade_db(levels: Samples) -> float:
-    ending = levels[-FADE_MS // FRAME_MS :].clip(min=-30)
-    return float(levels[levels > -QUIET_DB].mean() - ending.mean())
-
-
-def _ends_with_lone_word(levels: Samples) -> bool:
-    sounding_ms = np.flatnonzero(levels > -QUIET_DB) * FRAME_MS
+    sounding_ms = np.flatnonzero(levels > np.percentile(levels, 95) - QUIET_DB) * FRAME_MS
     after_gaps_ms = sounding_ms[1:][np.diff(sounding_ms) > SET_OFF_MS]
     return bool((sounding_ms[-1] - after_gaps_ms <= LONGEST_CLOSING_WORD_MS).any())

@@ -1,4 +1,4 @@
-"""Turn ends with the real detector, recogniser and language model."""
+"""Turn ends with the real detector and recogniser."""
 
 from threading import Event
 
@@ -7,12 +7,13 @@ import pytest
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
 from calls.speech.interfaces import Recognition
-from calls.speech.pace import Pace
+from calls.speech.pace import SHORTEST_WAIT_MS, Pace
 from calls.speech.turn_end import Heard, TurnJudge
 from calls.speech.turns import Recognise, TurnEnded, Turns
 from calls.speech.vad import WINDOW, VoiceMemory
 from calls.speech.vocabulary import Vocabulary
-from tests.sound import at_peak, clip, room_noise, word_errors
+from tests.sound import at_peak, clip, clips, room_noise, word_errors
+from tests.speech.hearing import hear, said
 
 
 def quiet(seconds):
@@ -23,7 +24,8 @@ def recorded(name, peak=0.5):
     return at_peak(clip(name).at(MODEL_RATE_HZ), peak)
 
 
-STEADY = room_noise(1.5, MODEL_RATE_HZ, level=0.1)  # stands for speech with no pause and no fade
+THINKING_MS = 1600
+STEADY = room_noise(1.5, MODEL_RATE_HZ, level=0.1)  # stands for speech with no pause
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +36,7 @@ def judges(store):
 @pytest.fixture
 def judged(judges):
     def judged(text, language="en", earlier="", sound=STEADY, sentence_end=0.9):
-        return judges[language].judge(sound, Recognition(text, sentence_end, next_word=0.001), earlier)
+        return judges[language].judge(sound, Recognition(text, sentence_end), earlier)
 
     return judged
 
@@ -68,24 +70,50 @@ def wait_ms(heard):
     return Pace().silence_needed_ms(heard.finished)
 
 
+@pytest.fixture
+def wait_after_ms(judges, moonshine):
+    return lambda sound: wait_ms(judges["en"].judge(sound, hear(moonshine, sound), ""))
+
+
 @pytest.mark.parametrize("text", ["Yes.", "Okay", "Run the tests.", "Why did the build fail?", "Turn it on."])
-def test_a_whole_request_gets_a_short_wait(judged, text):
-    assert wait_ms(judged(text)) < 400
+def test_a_whole_request_gets_no_thinking_pause(wait_after_ms, store, text):
+    assert wait_after_ms(said(store, text)) < 700
 
 
-@pytest.mark.parametrize("text", ["Can you check the, um,", "And then.", "I want you to.", "I think we should.", "So"])
-def test_an_unfinished_request_outlasts_a_thinking_pause(judged, text):
-    assert wait_ms(judged(text)) >= 1700
+@pytest.mark.parametrize("word", ["yes", "no"])
+def test_a_short_answer_gets_the_shortest_wait(wait_after_ms, word):
+    assert wait_after_ms(recorded(f"word-{word}")) == SHORTEST_WAIT_MS
+
+
+@pytest.mark.parametrize("text", ["Can you check the", "And then", "I want you to", "I think we should", "So"])
+def test_an_unfinished_request_outlasts_a_thinking_pause(wait_after_ms, store, text):
+    assert wait_after_ms(said(store, text)) > THINKING_MS
+
+
+def test_most_sentences_that_break_off_wait_and_most_whole_ones_do_not(wait_after_ms):
+    sounds = [recorded(name) for name in clips() if name.startswith(("libri", "lj"))]
+
+    def share_that_waits(part):
+        cut = (np.concatenate([quiet(0.2), sound[: int(len(sound) * part)], quiet(0.07)]) for sound in sounds)
+        return np.mean([wait_after_ms(sound) > THINKING_MS for sound in cut])
+
+    assert share_that_waits(1) < 0.25
+    assert share_that_waits(0.6) > 0.75
+
+
+def test_english_from_another_recogniser_is_judged_by_its_words(judged):
+    assert wait_ms(judged("Run the tests.")) < 400
+    assert wait_ms(judged("Can you check the, um,")) > THINKING_MS
 
 
 def test_german_is_judged_by_its_own_words(judged):
     assert wait_ms(judged("Starte die Tests.", "de")) < 400
-    assert wait_ms(judged("Starte die Tests und.", "de")) >= 1700
+    assert wait_ms(judged("Starte die Tests und.", "de")) > THINKING_MS
 
 
 def test_an_unlisted_language_goes_by_the_recogniser(judged):
     assert wait_ms(judged("Aja testit.", "fi")) < 400
-    assert wait_ms(judged("Aja", "fi", sentence_end=0.05)) >= 1700
+    assert wait_ms(judged("Aja", "fi", sentence_end=0.05)) > THINKING_MS
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_no_word_is_lost_or_doubled(history, finished):
 
 def test_the_wait_grows_with_doubt():
     waits = [Script(finished=chance).speak(1000).pause(3000).ended[0].silence_ms for chance in (0.95, 0.35, 0.02)]
-    assert waits[0] <= 200 < waits[1] < 1700 <= waits[2]
+    assert waits[0] <= 200 < waits[1] < 1600 <= waits[2]
 
 
 def test_patience_counts_from_the_latest_speech():
@@ -170,12 +170,12 @@ def test_a_join_in_mid_sentence_has_no_full_stop():
     assert script.speak(7000).pause(1000).speak(800).pause(2000).ended[0].text == "Please open the settings file."
 
 
-def test_someone_who_was_cut_off_gets_more_time_for_a_while():
-    script = Script(finished=0.5).speak(1000).pause(500)
+def test_someone_who_was_cut_off_twice_gets_more_time_for_a_while():
+    script = Script(finished=0.5).speak(1000).pause(500).speak(1000).pause(500)
     for _ in range(12):
         script.speak(1000).pause(3000)
-    first, second, *_, last = (turn.silence_ms for turn in script.ended)
-    assert second > first + 100
+    first, _, third, *_, last = (turn.silence_ms for turn in script.ended)
+    assert third > first + 100
     assert last <= first + WINDOW_MS
 
 
