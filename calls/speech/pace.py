@@ -3,7 +3,7 @@
 import numpy as np
 
 SHORTEST_WAIT_MS = 160
-BREATH_MS = 512  # outlasts most pauses for breath
+BREATH_MS = 544  # outlasts most pauses for breath
 LONGEST_WAIT_MS = 1696  # outlasts a thinking pause of a second and a half
 # The wait for each chance of having finished, with straight lines between.
 CHANCES = (0.27, 0.31, 0.45, 0.5)
