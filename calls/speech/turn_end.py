@@ -20,7 +20,7 @@ CONTEXT_CHARACTERS = 200
 # The head scores a phrase's ending twice, from about 0 to 1: could it stand as it is, and does it sound like the last?
 # These limits give the least delay for their share of cut-offs, on speakers that the head was not fitted to.
 MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.76, 0.4
-LEANING_COST = 0.15
+LEANING_COST = 0.2  # also of a comma at the end
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
 FEW_WORDS, REQUEST_GAIN = 4, 0.15  # a reader goes on after so few or after a question, but a caller seldom does
 BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
@@ -96,16 +96,16 @@ class TurnJudge:
             return ANSWERED
         leans = words[-1] in self._leaning
         if recognition.ending is not None:
-            return self._by_head(recognition.ending, len(words), leans, asks=recognition.text.endswith("?"))
+            return self._by_head(recognition.ending, len(words), leans, mark=recognition.text[-1])
         log_odds = math.log((recognition.sentence_end + 1e-3) / (1 - recognition.sentence_end + 1e-3))
         return 1 / (1 + math.exp(-(BIAS + FULL_STOP_WEIGHT * log_odds + LEANING_WEIGHT * leans)))
 
-    def _by_head(self, ending: Samples, word_count: int, leans: bool, asks: bool) -> float:
-        by_words = -LEANING_COST if leans else LONE_WORD_GAIN * (word_count == 1)
+    def _by_head(self, ending: Samples, word_count: int, leans: bool, mark: str) -> float:
+        by_words = -LEANING_COST if leans or mark == "," else LONE_WORD_GAIN * (word_count == 1)
         whole, final = self._weights @ ending + self._biases + by_words
         if whole < MAYBE_WHOLE:
             return BROKEN_OFF
-        gain = REQUEST_GAIN * (asks or word_count <= FEW_WORDS)
+        gain = REQUEST_GAIN * (mark == "?" or word_count <= FEW_WORDS)
         return SENTENCE_ENDED if whole + gain >= SURELY_WHOLE and final + gain >= FINAL else CLAUSE_ENDED
 
 
