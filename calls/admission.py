@@ -32,9 +32,9 @@ def start_call(account: Account, language: str | None = None, invited: Call | No
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):
             async_to_sync(replace_if_empty)(earlier.pk)
-    others = Call.objects.filter(state__in=["reserved", "live"], server__in=["", switchboard.channel]).exclude(
-        account=account
-    )
+    others = Call.objects.filter(
+        state__in=[Call.State.RESERVED, Call.State.LIVE], server__in=["", switchboard.channel]
+    ).exclude(account=account)
     if switchboard.closing or local_engine().pool.is_full or others.count() >= settings.MAX_CALLS:
         raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
     preferences = VoiceSettings.of(account)

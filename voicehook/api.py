@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -37,6 +37,8 @@ def refuse(request: HttpRequest, error: Any) -> HttpResponse:
             error = Refusal(401, "unauthorized", "Send a valid key as `Authorization: Bearer <key>`.")
         case RequestDataTooBig() | HttpError(__cause__=RequestDataTooBig()):
             error = Refusal(413, "too_large", "The request body is too large.")
+        case DisallowedHost():
+            error = Refusal(400, "unknown_host", "The server does not go by this host name. Put it in VOICEHOOK_URL.")
         case HttpError():
             error = Refusal(error.status_code, "bad_request", error.message)
     body = {"detail": error.detail, "reason": error.reason}
@@ -49,5 +51,5 @@ def no_such_endpoint(request: HttpRequest) -> HttpResponse:
     return refuse(request, Refusal(404, "not_found", "There is no such endpoint. /agent/SKILL.md lists them."))
 
 
-for kind in (Refusal, ValidationError, AuthenticationError, RequestDataTooBig, HttpError):
+for kind in (Refusal, ValidationError, AuthenticationError, RequestDataTooBig, DisallowedHost, HttpError):
     api.add_exception_handler(kind, refuse)

@@ -121,5 +121,5 @@ LOGGING = {
     "formatters": {"wordless": {"class": "voicehook.logs.WordlessFormatter", "format": "%(asctime)s %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "wordless"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "huggingface_hub": {"level": "ERROR"}},
+    "loggers": {"django": {"level": "ERROR"}, "calls": {"level": "INFO"}},
 }

@@ -1,10 +1,9 @@
 from datetime import datetime
-from typing import Annotated
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from ninja import Router
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from accounts.auth import AccountRequest, person
 from calls.conversations.questions import answer_after_call
@@ -40,7 +39,7 @@ class Asked(CamelSchema):
 class Reply(BaseModel):
     verdict: Choice
     option: int | None = None
-    text: Annotated[Text, Field(max_length=4000)] | None = None
+    text: Text | None = None
 
 
 @in_room

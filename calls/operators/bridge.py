@@ -11,10 +11,11 @@ from ninja.security import HttpBearer
 
 from calls.files import file_response, find_file
 from calls.models import File
-from calls.operators import deciding, listening, presence, requests, sharing, showing, speaking, topics, working
+from calls.operators import asking, listening, presence, requests, sharing, showing, speaking, topics, working
 from calls.operators.sessions import Session
 from calls.room.packets import Json
 from calls.runtime.database import in_database
+from voicehook.refusal import Refusal
 from voicehook.schema import printable
 
 
@@ -103,12 +104,12 @@ async def activity(request: SessionRequest, wish: requests.Note) -> Json:
 
 @router.post("/bridge/decide")
 async def decide(request: SessionRequest, wish: requests.Decide) -> Json:
-    return await deciding.decide(*request.auth, wish)
+    return await asking.decide(*request.auth, wish)
 
 
 @router.get("/bridge/decisions")
 async def decisions(request: SessionRequest) -> Json:
-    return await deciding.decisions(request.auth)
+    return await asking.decisions(request.auth)
 
 
 @router.post("/bridge/show")
@@ -139,6 +140,8 @@ async def data(request: SessionRequest, wish: requests.Data) -> Json:
 @router.post("/bridge/upload")
 async def upload(request: SessionRequest, name: str = "", mime: str = "") -> Json:
     """The body is the file. Its name and type may also come as `X-Filename` and `Content-Type`."""
+    if request.content_type == "multipart/form-data":
+        raise Refusal(422, "invalid", "Send the file itself as the body, as with curl --data-binary @file, not a form.")
     name = printable(name or unquote(request.headers.get("X-Filename", "")))
     bare_name = " ".join(name.replace("\\", "/").rpartition("/")[2].split())[-200:]
     return await sharing.upload(request.auth, request.read, bare_name, mime or request.content_type or "")

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from django.conf import settings
 
 from calls.endings import CallOver
-from calls.operators.desk import is_present, mailbox_of
+from calls.operators.acting import is_present, mailbox_of
 from calls.operators.sessions import Session
 from calls.room.packets import Json
 from calls.runtime.live import LiveRoom
@@ -34,7 +34,7 @@ async def take_back(live: LiveRoom, session: str, seq: int | None) -> None:
     """The caller no longer wants the answer to a `next`: the event that it got, or else the one it waits for."""
     inbox = mailbox_of(live, session).inbox
     if seq:
-        inbox.rewind(seq - 1)
+        inbox.give_back(seq)
     inbox.wake(superseded=not seq)
 
 

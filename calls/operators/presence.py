@@ -13,8 +13,8 @@ from calls.endings import CallOver
 from calls.invites import invite_url, invited_call, room_url, site_url
 from calls.models import Call, OperatorSession
 from calls.operators import requests
+from calls.operators.acting import acting, is_present, mailbox_of
 from calls.operators.briefing import briefing
-from calls.operators.desk import acting, is_present, mailbox_of
 from calls.operators.sessions import Session, new_session_key
 from calls.operators.speaking import greet, guard_shared_setting, queue_say, set_persona
 from calls.room.packets import Json

@@ -4,12 +4,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, Field, JsonValue, WithJsonSchema, model_validator
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import PydanticSerializationError, to_json
 
 from calls.operators.emoji import EMOJI, listed_emoji
+from calls.room.packets import without_none
 from calls.room.queue import Mode
+from calls.room.scrub import scrubbed
+from calls.room.work import fitted_faq
+from voicehook.refusal import Refusal
 from voicehook.schema import Text, printable
 
 LONGEST_SAY = 4000
+LARGEST_PACKET_BYTES = 15_000
 MODES: dict[str | None, Mode] = {None: "append", "append": "append", "overwrite": "overwrite", "revise": "revise"}
 
 Name = Annotated[Text, Field(max_length=200)]
@@ -20,12 +26,29 @@ Emoji = Annotated[str, AfterValidator(listed_emoji), WithJsonSchema({"type": "st
 Window = Literal["log", "dec", "board", "wrap", "cards", "ring"]
 
 
+def packet_size(packet: object, advice: str = "") -> int:
+    try:
+        size = len(to_json(packet))
+    except PydanticSerializationError:
+        raise Refusal(422, "invalid", "The payload is not valid Unicode, or is nested too deeply.") from None
+    if size > LARGEST_PACKET_BYTES:
+        raise Refusal(413, "too_large", f"A packet holds at most {LARGEST_PACKET_BYTES} bytes. {advice}".strip())
+    return size
+
+
+class NullIsAbsent(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def without_nulls(cls, fields: Any) -> Any:
+        return without_none(fields) if isinstance(fields, dict) else fields
+
+
 class Invite(BaseModel):
     room: Name = ""
     op_invite: Name = ""
 
 
-class Join(BaseModel):
+class Join(NullIsAbsent):
     invite_url: Annotated[Text, Field(max_length=2000)] = ""
     room: Name = Field("", description="With `invite`, in place of `invite_url`.")
     invite: Name | None = None
@@ -94,7 +117,7 @@ Items = Annotated[list[Long], Field(max_length=200)]
 Faqs = Annotated[list[Faq], Field(max_length=100)]
 
 
-class Status(BaseModel):
+class Status(NullIsAbsent):
     doing: Long = Field("", validation_alias=AliasChoices("doing", "text"), description="The concrete step you are on.")
     open: Items = Field([], description="What is left, up to 10 items. Questions for the person go to `decide`.")
     done: Items = []
@@ -141,18 +164,18 @@ class Decide(BaseModel):
     def given(self) -> dict[str, Any]:
         """The fields of the decision that were sent. Null clears one, except the question."""
         values = {
-            "question": self.question,
+            "question": scrubbed(self.question or "", 160),
             "options": tuple(self.options or ()),
             "recommend": self.recommend,
-            "context": self.context or "",
-            "recent": self.recent or "",
-            "faq": tuple(pair.model_dump() for pair in self.faq or ()),
+            "context": scrubbed(self.context or "", 1500),
+            "recent": scrubbed(self.recent or "", 600),
+            "faq": fitted_faq(pair.model_dump() for pair in self.faq or ()),
         }
         sent = self.model_fields_set - (set() if self.question else {"question"})
         return {name: value for name, value in values.items() if name in sent}
 
 
-class Show(BaseModel):
+class Show(NullIsAbsent):
     kind: Literal["text", "code", "link", "image"] | None = Field(None, description="A link's text is one http(s) URL.")
     title: Annotated[Text, Field(max_length=80)] = ""
     # Not trimmed, because code keeps its indentation.
@@ -207,6 +230,6 @@ class Fix(BaseModel):
     right: Term
 
 
-class Vocab(BaseModel):
+class Vocab(NullIsAbsent):
     terms: Annotated[list[Term], Field(max_length=200)] = []
     fixes: Annotated[list[Fix], Field(max_length=200)] = Field([], description="Mishearings to correct from now on.")

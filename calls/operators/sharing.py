@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable
 
 from django.template.defaultfilters import filesizeformat
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import to_json
 
 from calls.endings import CallOver
 from calls.files import FILE_LIFETIME, LARGEST_UPLOAD_BYTES, find_file, store_file, uploads_of
 from calls.models import File
 from calls.operators import requests
-from calls.operators.desk import acting
+from calls.operators.acting import acting, check_in
 from calls.operators.sessions import Session
 from calls.room.packets import Data, Json, without_none
 from calls.room.roster import Operator, Roster
@@ -21,26 +21,8 @@ from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
 from voicehook.refusal import Refusal
 
-LARGEST_PACKET_BYTES = 15_000
 UPLOADS_AT_ONCE = 2
 _uploading: Counter[Session] = Counter()
-
-
-def packet_size(packet: object, advice: str = "") -> int:
-    try:
-        size = len(to_json(packet))
-    except PydanticSerializationError:
-        raise Refusal(422, "invalid", "The payload is not valid Unicode, or is nested too deeply.") from None
-    if size > LARGEST_PACKET_BYTES:
-        raise Refusal(413, "too_large", f"A packet holds at most {LARGEST_PACKET_BYTES} bytes. {advice}".strip())
-    return size
-
-
-@in_room
-async def check_in(live: LiveRoom, session: str, sends: bool = True) -> None:
-    """For an operation whose slow part comes before the room's."""
-    with acting(live, session, sends=sends):
-        pass
 
 
 def _whereabouts(file: File) -> Json:
@@ -76,7 +58,7 @@ async def download(session: Session, file_id: str) -> File:
 
 
 async def send_data(session: Session, wish: requests.Data) -> Json:
-    size = packet_size(wish, "POST the file to /api/bridge/upload, and send its file_id.")
+    size = requests.packet_size(wish, "POST the file to /api/bridge/upload, and send its file_id.")
     content = without_none({"name": wish.name, "mime": wish.mime})
     if wish.kind == "file" and wish.file_id and wish.payload is None:
         await check_in(*session, False)

@@ -4,9 +4,8 @@ import re
 
 from calls.files import find_file, store_file, uploads_of
 from calls.operators import images, requests
-from calls.operators.desk import acting
+from calls.operators.acting import acting, check_in
 from calls.operators.sessions import Session
-from calls.operators.sharing import check_in
 from calls.operators.speaking import paced_visual
 from calls.room.packets import Json, without_none
 from calls.runtime.database import in_database

@@ -3,7 +3,7 @@
 import re
 
 from calls.operators import requests, visuals
-from calls.operators.desk import acting
+from calls.operators.acting import acting
 from calls.room.packets import Json
 from calls.room.phrases import seems_foreign
 from calls.room.room import Room
@@ -84,7 +84,7 @@ def set_persona(room: Room, text: str) -> None:
 
 @in_room
 async def add_vocabulary(live: LiveRoom, session: str, wish: requests.Vocab) -> Json:
-    with acting(live, session):
-        live.terms.learn(wish.terms)
-        live.terms.add_fixes({fix.wrong: fix.right for fix in wish.fixes})
+    with acting(live, session) as (_, mailbox):
+        live.terms.learn([*wish.terms, *(fix.right for fix in wish.fixes)])
+        mailbox.fixes.add({fix.wrong: fix.right for fix in wish.fixes})
     return {"ok": True, "terms": wish.terms, "fixes": [fix.model_dump() for fix in wish.fixes]}

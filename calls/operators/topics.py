@@ -3,9 +3,8 @@
 from pydantic import ValidationError
 
 from calls.operators import requests, showing, speaking, working
-from calls.operators.desk import acting
+from calls.operators.acting import acting
 from calls.operators.sessions import Session
-from calls.operators.sharing import packet_size
 from calls.room.packets import Json
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
@@ -33,7 +32,7 @@ async def send(session: Session, packet: requests.Send) -> Json:
     if packet.topic not in TOPICS:
         raise Refusal(400, "unknown_topic", f"The topic must be one of {', '.join(TOPICS)}.")
     payload = packet.payload
-    packet_size(payload)
+    requests.packet_size(payload)
     try:
         match packet.topic:
             case "operator.say":

@@ -1,7 +1,7 @@
 """Showing work: the status board and the activity feed."""
 
 from calls.operators import requests
-from calls.operators.desk import acting
+from calls.operators.acting import acting
 from calls.room.packets import Board, Json
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room

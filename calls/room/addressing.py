@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from jellyfish import metaphone
 from rapidfuzz import fuzz
 
-from calls.room.clock import Clock
 from calls.room.floor import Floor
 from calls.room.packets import Json
 from calls.room.phrases import Phrases
 from calls.room.roster import DELTA, Roster
 
-FOLLOW_UP_S = 120
 LONGEST_NAME_WORDS = 4
 MOST_SENTENCES = 20
 CLOSE_SPELLING = 80
@@ -48,40 +46,41 @@ class _Vocative:
 
 @dataclass
 class Addressing:
-    _clock: Clock
     _roster: Roster
     _floor: Floor
     _phrases: Phrases
 
     def of_turn(self, text: str) -> Address:
-        called = self._called(text)
+        """While an agent waits for an answer, only another's exact name, used as a call, takes the turn from it."""
+        asker, partner, operators = self._floor.asker, self._floor.partner, self._roster.operators
+        called = self._called(text, exactly=bool(asker))
         if called.identities:
             return called
-        operators = self._roster.operators
-        words = f" {self._phrases.plain(text)} "
-        mentioned = [op.identity for op in operators.values() if f" {self._phrases.plain(op.label)} " in words]
-        partner = self._floor.partner
+        words = f" {self._phrases.plain(text)} " if len(operators) > 1 and not asker else ""
+        mentioned = [op.identity for op in operators.values() if f" {self._phrases.plain_name(op.label)} " in words]
         if len(mentioned) == 1:
             by, identities = "mention", mentioned
-        elif partner in operators and (self._floor.asker or self._clock.now - self._floor.partner_at < FOLLOW_UP_S):
-            by, identities = "follow_up", [self._floor.asker if self._floor.asker in operators else partner]
+        elif partner:
+            by, identities = "follow_up", [partner]
         else:
             by, identities = "all", list(operators)
         return Address(by, identities, called.names, called.rest)
 
     def of_say(self, owner: str, text: str) -> Address:
-        called = self._called(text)
+        called = self._called(text, exactly=False)
         return Address("name", [identity for identity in called.identities if identity != owner], called.names)
 
     def operator_named(self, words: str) -> str | None:
-        identity = self._identify(words, set_off=True)
+        identity = self._identify(words, loosely=True)
         return identity if identity in self._roster.operators else None
 
-    def _called(self, text: str) -> Address:
+    def _called(self, text: str, *, exactly: bool) -> Address:
         found: dict[str, str] = {}
         for vocative in self._vocatives(text):
             names = re.split(" and | und ", vocative.words) if vocative.set_off else [vocative.words]
-            identities = [self._identify(name, set_off=vocative.set_off) for name in names]
+            # "Could you…" sounds like Claude, "Data is missing" like Delta, and a lone "Code." like Codex.
+            loosely = vocative.set_off and bool(vocative.rest) and not exactly
+            identities = [self._identify(name, loosely=loosely) for name in names]
             if all(identities):
                 found |= {identity: vocative.rest for identity in identities if identity and identity not in found}
         names = [self._names()[identity] for identity in found]
@@ -108,20 +107,20 @@ class Addressing:
         people = {person.identity: person.name for person in self._roster.people.values()}
         return {DELTA: "Delta", **people, **{op.identity: op.label for op in self._roster.operators.values()}}
 
-    def _identify(self, words: str, *, set_off: bool) -> str | None:
+    def _identify(self, words: str, *, loosely: bool) -> str | None:
         """Two names that fit equally well make it nobody's."""
         heard = self._phrases.plain(words).replace(" ", "")
-        fits = {identity: self._fit(heard, name, set_off=set_off) for identity, name in self._names().items()}
+        fits = {identity: self._fit(heard, name, loosely=loosely) for identity, name in self._names().items()}
         best = max(fits.values())
         winners = [identity for identity, fit in fits.items() if fit == best]
         return winners[0] if heard and best and len(winners) == 1 else None
 
-    def _fit(self, heard: str, name: str, *, set_off: bool) -> float:
-        plain = self._phrases.plain(name)
+    def _fit(self, heard: str, name: str, *, loosely: bool) -> float:
+        plain = self._phrases.plain_name(name)
         whole = plain.replace(" ", "")
         if heard == whole:
             return SURE
-        if not set_off:  # "Could you…" sounds like Claude, and "Data is missing" like Delta
+        if not loosely:
             return 0
         if name == "Delta":
             return BY_SOUND * (heard in DELTA_HEARD_AS)

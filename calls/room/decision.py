@@ -8,6 +8,8 @@ from voicehook.refusal import Refusal
 
 Choice = Literal["yes", "no", "option", "other"]
 
+LONGEST_OWN_ANSWER = 4000
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -18,8 +20,8 @@ class Answer:
     def fitted_to(self, options: tuple[str, ...], recommend: int | None) -> "Answer":
         """A yes to a choice takes the recommendation. A no turns down all of it."""
         if self.verdict == "other":
-            if not self.text:
-                raise Refusal(422, "invalid", "An answer of your own needs text.")
+            if not self.text or len(self.text) > LONGEST_OWN_ANSWER:
+                raise Refusal(422, "invalid", f"An answer of your own has 1 to {LONGEST_OWN_ANSWER} characters.")
             return Answer("other", text=self.text)
         if self.verdict == "no" or (self.verdict == "yes" and not options):
             return Answer(self.verdict)

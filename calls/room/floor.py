@@ -8,6 +8,7 @@ from calls.room.clock import Clock
 from calls.room.roster import Roster
 
 TIME_TO_ANSWER_S = 6
+FOLLOW_UP_S, ANSWER_AWAITED_S = 120, 600
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class Floor:
         self._numbers = itertools.count(1)
         self.turns: dict[str, OpenTurn] = {}
         self.last_sound_at = self.last_turn_at = -math.inf
-        self.partner: str | None = None  # the operator that the people last heard or called
         self.partner_at = -math.inf
-        self.asker: str | None = None  # the operator whose question was the last thing said
+        self._partner: str | None = None
+        self._partner_asked = False
         self.unanswered_since: float | None = None
 
     @property
@@ -32,12 +33,23 @@ class Floor:
         return not self.turns
 
     @property
+    def partner(self) -> str | None:
+        """The operator that the people have lately heard or called."""
+        is_recent = self._clock.now - self.partner_at < (ANSWER_AWAITED_S if self._partner_asked else FOLLOW_UP_S)
+        return self._partner if is_recent and self._partner in self._roster.operators else None
+
+    @property
+    def asker(self) -> str | None:
+        """That operator, if it has put a question since the last turn."""
+        return self.partner if self._partner_asked else None
+
+    @property
     def has_listeners(self) -> bool:
         return self._roster.has_listeners
 
     def is_open_to(self, owner: str | None, *, urgent: bool) -> bool:
         """No say begins over a person. After one agent's question, the others leave time for the answer."""
-        must_wait = self._clock.is_set("answer") and owner not in (None, self.asker) and not urgent
+        must_wait = self._clock.is_set("answer") and self.asker and owner not in (None, self.asker) and not urgent
         return self.is_free and self.has_listeners and not must_wait
 
     def new_turn(self) -> OpenTurn:
@@ -50,20 +62,22 @@ class Floor:
         self.last_sound_at = self._clock.now
         return self.turns.pop(identity, None) or self.new_turn()
 
-    def turn_to(self, operator: str) -> None:
-        self.partner, self.partner_at = operator, self._clock.now
+    def turn_to(self, operator: str, *, asked: bool = False) -> None:
+        self._partner_asked = asked or self.asker == operator
+        self._partner, self.partner_at = operator, self._clock.now
 
-    def say_heard(self, owner: str | None, *, asks: bool) -> None:
+    def say_heard(self, owner: str | None, *, asks: bool, to_the_end: bool) -> None:
         self.last_sound_at = self._clock.now
         if owner:
-            self.turn_to(owner)
-        if owner and asks:
-            self.asker = owner
+            self.turn_to(owner, asked=asks)
+        if owner and asks and to_the_end:
             self._clock.after(TIME_TO_ANSWER_S, "answer", lambda: None)
 
     def turn_delivered(self, *, awaits_answer: bool) -> None:
         self._clock.cancel("answer")
-        self.asker = None
+        if self.asker:
+            self.partner_at = self._clock.now
+        self._partner_asked = False
         self.last_sound_at = self.last_turn_at = self._clock.now
         self.unanswered_since = self._clock.now if awaits_answer else None
 

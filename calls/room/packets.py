@@ -31,6 +31,7 @@ class Transcript(Packet):
     op: str | None = None
     unspoken: str | None = None
     annotated: str | None = None  # a turn with its cut-in mark
+    typed: bool | None = None
     model: str | None = None
     addressed_to: list[str] | None = None  # names that the line called
     addressed_by: str | None = None

@@ -21,6 +21,7 @@ class Phrases:
         book = tomllib.loads(resources.files("calls.room").joinpath(f"phrasebooks/{language}.toml").read_text("utf-8"))
         self.language = language
         self.common_words = frozenset(book["common_words"].split())
+        self.plain_name = functools.lru_cache(maxsize=256)(self.plain)
         self._says: dict[str, str] = book["says"]
         self._choices: dict[str, dict[str, str]] = book["choices"]
         self._hears = {name: list(map(self._compile, patterns)) for name, patterns in book["hears"].items()}
@@ -59,7 +60,7 @@ class Phrases:
         return re.compile(re.sub(r"(?<!\?P)<(\w+)>", choice, pattern), re.IGNORECASE)
 
     def _key(self, group: str, said: str) -> str:
-        key = next((key for key, words in self._choices.get(group, {}).items() if re.fullmatch(words, said)), "_")
+        key = next((key for key, words in self._choices.get(group, {}).items() if re.fullmatch(words, said, re.I)), "_")
         return said if key == "_" else key
 
 
@@ -69,6 +70,6 @@ def phrases_for(language: str) -> Phrases:
 
 
 def seems_foreign(text: str, language: str) -> bool:
-    """Whether it has more of another language's common words than of this one's."""
+    """Whether it has clearly more of another language's common words than of this one's."""
     counts = {code: sum(word in phrases_for(code).common_words for word in words_of(text)) for code in LANGUAGES}
-    return language in counts and max(counts.values()) > counts[language]
+    return language in counts and max(counts.values()) >= counts[language] + 2

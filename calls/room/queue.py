@@ -9,6 +9,7 @@ A say leaves any of the three as `replaced`, `interrupted` or `dropped` when its
 and as `dropped` or `interrupted` when playing it stalls.
 """
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -23,7 +24,7 @@ Mode = Literal["append", "overwrite", "revise"]
 MOST_WAITING = 50  # for each owner
 MOST_FALSE_CUTS = 3  # a room that noisy is better served by silence
 STALL_S = 10
-QUESTION_MARK_WITHIN = 5  # characters of the end, past closing marks
+QUESTION = re.compile(r"\?(?!\w)")  # not the one in a URL
 
 
 class SayQueue:
@@ -56,12 +57,13 @@ class SayQueue:
         self._reports.status(say, "queued")
         if not self._floor.has_listeners:
             self._reports.held(say)
-        if say.urgent and self.playing and not self.playing.urgent:
+        if say.urgent and self.playing and not (self.playing.urgent and self.playing.owner == say.owner):
             self.set_back()
 
     def set_back(self) -> None:
-        """Stops the playing say, which will go on from there."""
-        if cut := self._stop():
+        """Stops the say that is under way, which will go on from there."""
+        cut, self.paused = self._stop() or self.paused, None
+        if cut:
             self._requeue(cut)
 
     def play_next(self) -> None:
@@ -109,11 +111,9 @@ class SayQueue:
                 self.paused = None
                 self._requeue(say)
 
-    def barge_in(self) -> Say | None:
-        self.pause()
-        if say := self.paused:
-            self._end(say, "interrupted", "barge_in")
-        return say
+    def barge_in(self) -> None:
+        if self.paused:
+            self._end(self.paused, "interrupted", "barge_in")
 
     def withdraw(self, owner: str | None) -> None:
         """The owner takes back all its says, and learns what was left of them."""
@@ -148,6 +148,8 @@ class SayQueue:
             self._outbox.add(Hush())
         if finished := say.is_heard_out or not hush:
             say.heard = len(say.text)
+        if say.heard:
+            self._floor.say_heard(say.owner, asks=bool(QUESTION.search(say.text)), to_the_end=finished)
         self._reports.silent(say)
         if finished:
             self._end(say, "spoken")
@@ -182,6 +184,4 @@ class SayQueue:
             self.paused = None
         elif say in self.waiting:
             self.waiting.remove(say)
-        if say.heard:
-            self._floor.say_heard(say.owner, asks=state == "spoken" and "?" in say.text[-QUESTION_MARK_WITHIN:])
         self._reports.over(say, state, reason)

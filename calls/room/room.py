@@ -10,7 +10,7 @@ from calls.room.delta.answers import Answers
 from calls.room.delta.arranging import Arranging
 from calls.room.delta.catching_up import CatchingUp
 from calls.room.delta.deciding import Deciding
-from calls.room.delta.desk import Delta
+from calls.room.delta.delta import Delta
 from calls.room.delta.updates import Updates
 from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Effect, End, Outbox
@@ -39,17 +39,17 @@ class Room:
         clock, outbox = self.clock, self.outbox = Clock(now), Outbox()
         roster = self.roster = Roster(outbox)
         floor = self.floor = Floor(clock, roster)
-        addressing = Addressing(clock, roster, floor, phrases)
+        addressing = Addressing(roster, floor, phrases)
         says = self.says = SayQueue(clock, outbox, floor, SayReports(clock, outbox, roster, addressing))
         works = self.works = Works(clock, outbox, roster)
         decisions = self.decisions = Decisions(clock, outbox, roster)
         screen = self.screen = Screen(clock, outbox, roster)
 
         voice = self.delta = DeltaVoice(phrases, says)
-        deciding = Deciding(clock, floor, decisions, voice)
+        deciding = Deciding(clock, decisions, voice)
         updates = Updates(clock, outbox, floor, says, works, voice)
         answers = Answers(clock, roster, works, decisions, addressing, voice)
-        delta = Delta(voice, says, deciding, Arranging(clock, screen, works, voice), updates, answers)
+        delta = Delta(voice, floor, says, deciding, Arranging(clock, screen, works, voice), updates, answers)
         catching_up = CatchingUp(clock, says, works, deciding, voice)
         works.on_board = [updates.board_changed, lambda work: decisions.owner_acted(work.operator.identity)]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from calls.room.addressing import Address, Addressing
-from calls.room.delta.desk import Delta
+from calls.room.delta.delta import Delta
 from calls.room.effects import Announce, Keep, Outbox
 from calls.room.floor import Floor, OpenTurn
 from calls.room.operators import Operators
@@ -51,35 +51,41 @@ class Turns:
         self.resume()
 
     def typed(self, identity: str, text: str) -> None:
-        self._deliver(self._roster.people[identity], self._floor.new_turn(), text, {}, cuts_in=True)
+        self._deliver(self._roster.people[identity], self._floor.new_turn(), text, None, cuts_in=True)
 
     def resume(self) -> None:
         if self._floor.is_free:
             self._says.resume()
 
-    def _deliver(self, person: Person, turn: OpenTurn, text: str, timings_ms: dict[str, int], *, cuts_in: bool) -> None:
-        cut = self._make_way(self._addressing.of_turn(text)) if cuts_in else None
-        address = self._addressing.of_turn(text)  # again, now that the say which was cut counts as heard
-        line = Transcript(turn.id, "user", text, turn.began_at, person.name)
-        is_command = self._delta.obeys(person, address)
-        if not is_command:
+    def _deliver(
+        self, person: Person, turn: OpenTurn, text: str, timings_ms: dict[str, int] | None, *, cuts_in: bool
+    ) -> None:
+        line = Transcript(turn.id, "user", text, turn.began_at, person.name, typed=timings_ms is None or None)
+        had_says = bool(self._says.unfinished)
+        if cuts_in:
+            self._says.pause()
+            self._delta.voice.drop_remarks()
+        address = self._addressing.of_turn(text)
+        if self._delta.obeys(person, address):
+            self._says.set_back()  # no agent hears a command, so none would know to say the rest
+            self._outbox.send(line, self._roster.people)
+            self._floor.turn_delivered(awaits_answer=False)
+        else:
+            cut = self._make_way(address, is_stop=had_says and self._delta.is_stop(address)) if cuts_in else None
             line = self._routed(line, person, address)
-            line = replace(line, annotated=f"{_cut_in_mark(cut)} {text}") if cut and cut.owner else line
-        self._outbox.send(line, self._roster.people if is_command else self._roster.everyone)
-        self._outbox.add(Keep(line, timings_ms))
-        self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))
+            line = replace(line, annotated=f"{_cut_in_mark(cut)} {text}") if cut else line
+            self._outbox.send(line, self._roster.everyone)
+            self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))
+        self._outbox.add(Keep(line, timings_ms or {}))
 
-    def _make_way(self, address: Address) -> Say | None:
+    def _make_way(self, address: Address, *, is_stop: bool) -> Say | None:
         """Ends what the person does not want to hear any more. Returns the say that they cut off."""
-        self._says.pause()
         cut = self._says.paused
-        if self._says.unfinished and self._delta.is_stop(address):
+        if is_stop:
             self._says.drop("user_stop")
             if self._delta.voice.phrases.hears("stop", address.rest):
                 self._delta.voice.line("stopped")
-            return cut
         self._says.barge_in()
-        self._delta.voice.drop_remarks()
         if address.by == "name":
             self._says.drop("addressed_other", lambda say: say.owner not in address.identities)
         return cut

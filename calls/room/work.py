@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -50,12 +50,16 @@ class Work:
         return self.boards.get(None) or Board()
 
 
+def fitted_faq(pairs: Iterable[dict[str, str]]) -> tuple[dict[str, str], ...]:
+    return tuple({key: scrubbed(text, ITEM_CHARS) for key, text in pair.items()} for pair in pairs)
+
+
 def fitted(board: Board) -> Board:
     """Over its budget, a board loses its last answers, then its oldest finished items, then its last open ones."""
     doing = scrubbed(board.doing, DOING_CHARS)
     todo = [scrubbed(item, ITEM_CHARS) for item in board.open[:MOST_ITEMS] if item]
     done = [scrubbed(item, ITEM_CHARS) for item in board.done[-MOST_ITEMS:] if item]
-    faq = [{key: scrubbed(text, ITEM_CHARS) for key, text in pair.items()} for pair in board.faq[:MOST_FAQ]]
+    faq = list(fitted_faq(board.faq[:MOST_FAQ]))
     while sum(map(len, [doing, *todo, *done, *(text for pair in faq for text in pair.values())])) > BOARD_CHARS:
         (faq or done or todo).pop(0 if done and not faq else -1)
     if doing.lower().strip(" .") in FINISHED and not (todo or done or faq):

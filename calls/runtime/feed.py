@@ -32,7 +32,16 @@ class Feed:
     def readers(self) -> int:
         return len(self._waiters)
 
-    def put(self, event: Json) -> None:
+    @property
+    def has_been_read(self) -> bool:
+        return self._taken > 0
+
+    def put(self, event: Json, *, replaces_waiting: bool = False) -> None:
+        """An event that only reports a state takes the place of its kind, so that it cannot push others out."""
+        for back in range(1, self.pending + 1) if replaces_waiting else ():
+            if self._events[-back]["type"] == event["type"]:
+                self._events[-back] = event
+                return
         self._events.append(event)
         self._newest += 1
         self.wake()
@@ -44,6 +53,11 @@ class Feed:
 
     def rewind(self, last_seen: int) -> None:
         self._taken = min(self._taken, last_seen)
+
+    def give_back(self, number: int) -> None:
+        """Only the last one taken: a reader who has gone on past it did receive it."""
+        if number == self._taken:
+            self._taken -= 1
 
     async def wait(self, timeout_s: float) -> bool:
         """False if a newer reader has taken this one's place."""

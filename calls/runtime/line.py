@@ -49,7 +49,7 @@ class Line:
         self.listener = Listener(local_engine(), ears, patience_ms, terms.vocabulary, self._notice)
         self.outgoing: asyncio.Queue[Outgoing] = asyncio.Queue()
         self.closed = False
-        self._change, self._terms = change, terms
+        self._change = change
         self._playback = Playback()
 
     @property
@@ -109,6 +109,6 @@ class Line:
                 self._act(lambda room: room.turns.caption(self.identity, text))
             case TurnEnded(text, speech_ms, silence_ms):
                 stages = {"speech": speech_ms, "silence": silence_ms, "recognition": self.listener.recognition_ms}
-                self._act(lambda room: room.turns.voice_ended(self.identity, self._terms.corrected(text), stages))
+                self._act(lambda room: room.turns.voice_ended(self.identity, text, stages))
             case RecognitionFailed():
                 self._act(lambda room: room.trouble("recognition_failed", aloud=True))

@@ -42,8 +42,8 @@ class LiveRoom:
     @contextlib.contextmanager
     def change(self) -> Iterator[Room]:
         """The only way to the rules. Nothing may be awaited inside."""
-        self._room.advance(self._now(), self.speaker.heard_chars)
         try:
+            self._room.advance(self._now(), self.speaker.heard_chars)
             yield self._room
         finally:
             for effect in self._room.settle():
@@ -102,11 +102,9 @@ class LiveRoom:
                 room.end("hangup")
 
     def add_mailbox(self, key_digest: str, mailbox: Mailbox) -> None:
-        """A second session with one identity replaces the first, and inherits the turns that it had not fetched."""
-        for earlier in self._open_mailboxes():
-            if earlier.identity == mailbox.identity:
-                earlier.end("rejoined")
-                earlier.inbox, mailbox.inbox = mailbox.inbox, earlier.inbox
+        """A second session with one identity replaces the first."""
+        if earlier := [box for box in self.mailboxes.values() if box.identity == mailbox.identity]:
+            mailbox.take_over_from(earlier[-1])
         for old in [digest for digest, box in self.mailboxes.items() if box.ended][:-MOST_CLOSED_MAILBOXES]:
             del self.mailboxes[old]
         self.mailboxes[key_digest] = mailbox

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections import defaultdict, deque
+from dataclasses import replace
 from typing import Any
 
 from calls.endings import message_for
@@ -11,6 +12,7 @@ from calls.room.allowance import Allowance
 from calls.room.effects import Announce, Send
 from calls.room.packets import Json, Transcript, without_none
 from calls.runtime.feed import Feed
+from calls.runtime.terms import Fixes
 
 INBOX_SIZE, STREAM_SIZE, ASIDES_SIZE = 200, 1000, 50
 SAID_LIMITS = {"agent_said": (3, 400), "operators_said": (5, 1000)}  # lines, characters
@@ -31,6 +33,7 @@ class Mailbox:
         self.stream_held_until = 0.0
         self.once: Json = {}  # rides on the next answer
         self.recent_says: deque[tuple[object, float]] = deque(maxlen=ASIDES_SIZE)  # to spot a client's repeats
+        self.fixes = Fixes()
         self.sends = Allowance(20, 10, "Sends")
         self.notes = Allowance(20, 10, "Activity lines")
         self.shapes = Allowance(1, 2, "Shapes")
@@ -39,13 +42,23 @@ class Mailbox:
         self._says = {True: itertools.count(1), False: itertools.count(1)}
         self._asides: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=ASIDES_SIZE))
 
+    def take_over_from(self, earlier: "Mailbox") -> None:
+        """Inherits what the earlier session had not fetched, from the feed that it was reading."""
+        earlier.end("rejoined")
+        earlier.inbox, self.inbox = self.inbox, earlier.inbox
+        if earlier.stream.has_been_read:
+            earlier.stream, self.stream = self.stream, earlier.stream
+
     def next_seq(self, *, numbered: bool) -> int | str:
         """Says that the operator did not number itself must not collide with those that it did."""
         number = next(self._says[numbered])
         return number if numbered else f"vh-{number}"
 
     def deliver(self, send: Send) -> None:
-        packet, payload = send.packet, send.packet.payload()
+        packet = send.packet
+        if isinstance(packet, Transcript) and packet.role == "user" and not packet.typed:
+            packet = replace(packet, text=self.fixes.applied_to(packet.text))
+        payload = packet.payload()
         self.stream.put({"type": "data", "topic": packet.topic, "payload": payload, "sender": send.sender})
         match packet:
             case Transcript(role="user"):
@@ -62,7 +75,7 @@ class Mailbox:
             case packets.Data():
                 self.inbox.put(payload)
             case packets.HumanState():
-                self.inbox.put({"type": "human_state", **payload})
+                self.inbox.put({"type": "human_state", **payload}, replaces_waiting=True)
             case packets.Company() if self._wakes_for_company:
                 self.inbox.put(payload)
             case packets.SayStatus():

@@ -43,17 +43,17 @@ def owner_identity(call: Call) -> str:
     return f"user:{call.account_id}"  # with a colon, which no operator's identity may have
 
 
-def _holder(call_id: UUID) -> str:
+def _holder(call_id: UUID, *, unless: str = "") -> str:
+    """The channel of the server that runs the room. `unless` is one that is known not to."""
     call = Call.objects.filter(pk=call_id).first()
-    if call and call.server and call.lease_until > timezone.now():
+    if call is None:
+        raise CallOver("deleted")
+    is_leased = call.lease_until > timezone.now()
+    if is_leased and call.server not in ("", unless):
         return call.server
-    if call and call.state in (Call.State.INVITED, Call.State.RESERVED):
+    if is_leased and call.state != Call.State.ENDED:
         raise Refusal(409, "no_human", "Nobody is in the call yet. Try again in a few seconds.")
-    raise CallOver((call.reason or "server_lost") if call else "deleted")
-
-
-def _ending(call_id: UUID) -> CallOver:
-    return CallOver(Call.objects.filter(pk=call_id).values_list("reason", flat=True).first() or "server_lost")
+    raise CallOver(call.reason or ("server_lost" if call.server else "never_connected"))
 
 
 class Switchboard:
@@ -91,9 +91,7 @@ class Switchboard:
 
     async def ask_elsewhere(self, call_id: UUID, operation: str, arguments: bytes) -> Any:
         await self._open()
-        holder = await in_database(_holder, call_id)
-        if holder == self.channel:
-            raise await in_database(_ending, call_id)
+        holder = await in_database(_holder, call_id, unless=self.channel)
         number = next(self._numbers)
         answer = self._questions[number] = asyncio.get_running_loop().create_future()
         question = {"operation": operation, "call": str(call_id), "arguments": arguments, "reply_to": self.channel}
@@ -153,8 +151,9 @@ class Switchboard:
     async def _answer(self, question: Json) -> None:
         answer = {"type": "answer", "number": question["number"]}
         try:
-            if (live := self.rooms.get(call_id := UUID(question["call"]))) is None:
-                raise await in_database(_ending, call_id)
+            if (call_id := UUID(question["call"])) not in self.rooms:
+                await in_database(_holder, call_id, unless=self.channel)  # raises, to say why
+            live = self.rooms[call_id]
             args, kwargs = json.loads(question["arguments"])
             answer["result"] = to_json(await self.operations[question["operation"]](live, *args, **kwargs))
         except Refusal as refusal:

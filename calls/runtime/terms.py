@@ -14,19 +14,6 @@ class Terms:
         self._own = tuple(own)
         self._learned: dict[str, None] = {}
         self._vocabulary: Vocabulary | None = None
-        self._fixes: dict[str, str] = {}
-
-    def add_fixes(self, fixes: dict[str, str]) -> None:
-        """Mishearings that an agent has noticed, each with what was meant."""
-        merged = self._fixes | {wrong.lower(): right for wrong, right in fixes.items()}
-        self._fixes = dict(list(merged.items())[-MOST_LEARNED:])
-        self.learn(fixes.values())
-
-    def corrected(self, text: str) -> str:
-        if not self._fixes:
-            return text
-        wrong = "|".join(map(re.escape, sorted(self._fixes, key=len, reverse=True)))
-        return re.sub(rf"(?i)(?<!\w)(?:{wrong})(?!\w)", lambda heard: self._fixes.get(heard[0].lower(), heard[0]), text)
 
     def learn_from(self, text: str) -> None:
         self.learn(terms_in(text))
@@ -43,3 +30,20 @@ class Terms:
         if self._vocabulary is None:
             self._vocabulary = Vocabulary([*self._own, *reversed(self._learned)])
         return self._vocabulary
+
+
+class Fixes:
+    """Mishearings that one agent has noticed. Only its own copy of a turn is corrected, never Delta's or another's."""
+
+    def __init__(self) -> None:
+        self._right: dict[str, str] = {}
+
+    def add(self, fixes: dict[str, str]) -> None:
+        merged = self._right | {wrong.lower(): right for wrong, right in fixes.items()}
+        self._right = dict(list(merged.items())[-MOST_LEARNED:])
+
+    def applied_to(self, text: str) -> str:
+        if not self._right:
+            return text
+        wrong = "|".join(map(re.escape, sorted(self._right, key=len, reverse=True)))
+        return re.sub(rf"(?i)(?<!\w)(?:{wrong})(?!\w)", lambda heard: self._right.get(heard[0].lower(), heard[0]), text)

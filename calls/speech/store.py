@@ -1,6 +1,7 @@
 """Where model files live. Each is downloaded and prepared once; after that nothing needs the network."""
 
 import hashlib
+import logging
 import multiprocessing
 import tempfile
 from collections.abc import Callable
@@ -12,6 +13,8 @@ import onnxruntime
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from voicehook.refusal import Refusal
+
+log = logging.getLogger(__name__)
 
 
 class ModelUnavailable(Refusal):
@@ -29,6 +32,7 @@ class ModelStore:
             return Path(cached)
         if not self.may_download:
             raise ModelUnavailable(f"{name} from {repo} is not downloaded yet. `voicehook serve` fetches it.")
+        log.info("Downloading %s from %s", name, repo)  # the hub draws its bar only on a terminal
         try:
             return Path(hf_hub_download(repo, name, cache_dir=self.folder))
         except Exception as error:

@@ -50,7 +50,7 @@ class Click(Control):
     id: Text = ""
     verdict: Choice = "option"
     option: int | None = None
-    text: Annotated[Text, Field(max_length=4000)] | None = None
+    text: Text | None = None
 
 
 class DecideData(Control):

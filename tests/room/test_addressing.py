@@ -106,3 +106,21 @@ def test_a_stop_drops_every_agents_says(language, turn, stops, reply):
     revisions = [revise["reason"] for who in ("ada", "bob") for revise in stage.received(who, "operator.revise")]
     assert revisions == ["user_stop"] * 2 * stops
     assert stage.turns("ada") == [turn]
+
+
+@pytest.mark.parametrize("answer", ["Cloud.", "Code.", "Cloud, I think.", "Yes, take over from Claude."])
+def test_an_answer_that_sounds_like_a_name_stays_with_the_asker(stage, answer):
+    stage.say("dev2", "Where shall it run?")
+    stage.play_out()
+    stage.talk(answer)
+    assert stage.meant_for() == ["dev2"]
+
+
+def test_an_old_question_does_not_claim_the_reply_to_a_newer_say(stage):
+    stage.say("claude", "Shall I go on?")
+    stage.say("codex", "The tests are green.")
+    stage.play_out()
+    stage.wait(TIME_TO_ANSWER_S)
+    stage.play_out()
+    stage.talk("Great, ship it.")
+    assert stage.meant_for() == ["codex"]

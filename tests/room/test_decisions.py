@@ -56,6 +56,10 @@ def test_a_fixed_phrase_decides_and_reaches_only_the_asker(language, turn, verdi
         "Yes for number nine.",
         "Number one is no good.",
         "Yes to one of them.",
+        "My answer? I don't know yet.",
+        "Yes, for 0.",
+        "No, to one.",
+        "No, number one.",
     ],
 )
 def test_anything_else_decides_nothing_and_reaches_the_agents(turn):
@@ -127,3 +131,15 @@ def test_people_never_see_the_context():
     replay = stage.received("guest", "delta.decisions")
     assert [change["op"] for change in replay] == ["reset", "upsert", "upsert"]
     assert "login" not in str(replay)
+
+
+@pytest.mark.parametrize("turn", ["Thumbs up.", "Yes, for one."])
+@pytest.mark.parametrize("called", [True, False])
+def test_words_for_one_agent_do_not_decide_for_another(turn, called):
+    stage = Stage("Ada", "Bob")
+    stage.ask("bob", "Drop the production table?")
+    if not called:
+        stage.say("ada", "How many workers? I suggest four.")
+        stage.play(5)
+    stage.talk(f"Ada, {turn}" if called else turn)
+    assert (verdicts(stage, "bob"), stage.meant_for()) == ([], ["ada"])

@@ -41,6 +41,8 @@ def test_delta_answers_from_what_it_was_told_and_the_agent_knows_to_stay_silent(
         "Is the build red?",
         "Is the build not green?",
         "Make the build green.",
+        "Could you get the build green?",
+        "Is the build evergreen?",
         "Who is here in the git log?",
         "Show me the log.",
         "Make it bigger.",
@@ -57,7 +59,9 @@ def test_delta_leaves_everything_else_to_the_agent(turn):
     assert (stage.turns("ada"), stage.meant_for()) == ([turn], ["ada"])
 
 
-WORDS = "what is the show me board number two yes for every minute stop Delta Ada and option b , ? . <b> {x} \\ 9999"
+WORDS = (
+    "what is the hıde show me board number two yes for every minute stop Delta Ada and option b , ? . <b> {x} \\ 9999"
+)
 
 
 @given(
@@ -169,12 +173,32 @@ def test_an_update_gives_way_to_a_say_and_is_never_repeated():
     assert stage.play_all() == ["Ada is on this: Cleaning up"]
 
 
-def test_a_pace_that_answers_an_agents_question_is_the_agents():
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How often should the job run? I suggest hourly.", "Every five minutes."),
+        ("Tell me how often to poll.", "Every five minutes."),
+        ("What should I change on the pricing page?", "Make the cards bigger."),
+        ("Did the lock file change?", "No updates."),
+        ("Which column should I sort by?", "Status."),
+    ],
+)
+def test_an_answer_to_an_agent_is_the_agents_even_if_it_sounds_like_a_command(question, answer):
     stage = working()
-    stage.say("ada", "How often should the job run?")
-    stage.play_out()
-    assert stage.reply_to("Every five minutes.") == ""
-    assert stage.turns("ada") == ["Every five minutes."]
+    stage.say("ada", question)
+    stage.play(10)
+    assert stage.reply_to(answer) == ""
+    assert (stage.turns("ada"), stage.meant_for()) == ([answer], ["ada"])
+
+
+def test_a_command_only_pauses_an_agents_say():
+    stage = working()
+    seq = stage.say("ada", "This is a long report about the build.")
+    stage.play(7)
+    stage.talk("Open the board.")
+    assert stage.on_air.start == 7
+    stage.play_all()
+    assert stage.states("ada", seq) == ["queued", "requeued", "spoken"]
 
 
 def test_with_updates_off_no_status_is_requested():

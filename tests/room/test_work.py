@@ -36,6 +36,7 @@ def test_a_board_keeps_its_budget_and_gives_up_what_matters_least(doing, todo, d
         "QUJDREVGR0hJSktMTU5PUFFSU1RVVldYWVo" + "wMTIzNDU2Nzg5",
         "AKIA" + "ABCDEFGHIJKLMNOP",
         "PASSWORD=hunter2",
+        "password: hunter2222",
     ],
 )
 def test_a_secret_is_hidden_even_where_the_line_is_cut(secret):
@@ -49,6 +50,10 @@ def test_a_secret_is_hidden_even_where_the_line_is_cut(secret):
         "Fixing re_compile_patterns",
         "Reading calls/operators/mcp/endpoint_helpers_v2/module.py",
         "Checking the bearer token",
+        "re-running-CI",
+        "test_user_can_sign_in_with_oauth2_provider",
+        "src/Components/Checkout/Step2/AddressForm/index.tsx",
+        "The token: expired",
     ],
 )
 def test_ordinary_notes_are_left_alone(line):

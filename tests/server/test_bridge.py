@@ -109,6 +109,20 @@ async def test_joining_again_replaces_the_session_and_keeps_its_turns(phone):
     assert (await first.poll())["detail"] == "rejoined"
 
 
+async def test_a_stream_reader_that_joins_again_gets_the_turns_it_missed(phone):
+    first = await phone.invite(identity="same")
+    async with first.http.get(f"{first.url}/api/bridge/events", headers=first.headers) as stream:
+        await phone.type("Seen.")
+        await stream.content.readuntil(b"Seen.")
+    await until(lambda: not readers_of("stream"))
+    await phone.type("Missed.")
+    await until(lambda: len(phone.lines("user")) == 2)
+    second = await phone.invite(identity="same")
+    await phone.hang_up()
+    events = await second.ok("GET", "/api/bridge/events")
+    assert ("Seen." in events, "Missed." in events) == (False, True)
+
+
 async def test_the_stream_holds_everything_since_the_join(phone, agent):
     await phone.type("Before the stream.")
     await until(lambda: phone.lines("user"))

@@ -225,10 +225,32 @@ async def test_an_agent_learns_that_nobody_is_listening(phone, agent):
     assert (await agent.status_of(seq, "dropped"))["reason"] == "muted"
 
 
-async def test_an_agent_corrects_a_mishearing(phone, agent):
+async def test_an_agent_corrects_a_mishearing_for_itself_alone(phone, agent, other):
     await agent.do("vocab", fixes=[{"wrong": "Young man", "right": r"Yeoman\1"}])
     await phone.speak(said("librivox-0880"))
     assert r"Yeoman\1" in (await agent.next())["text"]
+    assert "young man" in (await other.next())["text"]
+
+
+async def test_a_join_that_races_the_persons_arrival_is_never_told_that_the_call_is_over(new_person):
+    for _ in range(5):
+        person = await new_person()
+        call = await person.reserve()
+        connecting = asyncio.ensure_future(person.socket(call))
+        while (reply := await person.ask("POST", "/api/bridge/join", {"invite_url": call["inviteUrl"]})).status == 409:
+            pass
+        assert reply.status == 200
+        await (await connecting).close()
+
+
+async def test_muting_again_and_again_pushes_no_turn_out(phone, agent):
+    await phone.type("First.")
+    for number in range(301):
+        await phone.data("delta.human", {"mic_muted": number % 2 == 0})
+    await phone.type("Last.")
+    await until(lambda: len(phone.lines("user")) == 2)
+    first, state, last = [await agent.poll() for _ in range(3)]
+    assert (first["text"], state["mic_muted"], last["text"]) == ("First.", True, "Last.")
 
 
 async def test_one_agent_cannot_change_delta_for_the_others_unawares(phone, agent, other):

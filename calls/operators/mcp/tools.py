@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, create_model
 
 from accounts.actions import find_token
 from accounts.voice_settings import Language
-from calls.operators import deciding, presence, requests, sharing, showing, speaking, working
+from calls.operators import asking, presence, requests, sharing, showing, speaking, working
 from calls.operators.mcp.cancelling import RequestName, cancellable_next
 from calls.operators.sessions import Session
 from calls.room.packets import Json
@@ -133,12 +133,12 @@ TOOLS = {
         "Put a yes-or-no question or a choice to the person, who answers by click or voice. Always give context, and "
         "point to it with a short say ('Number 2 is for you'). The answer comes from next as type decision.",
         requests.Decide,
-        lambda session, wish: deciding.decide(*session, wish),
+        lambda session, wish: asking.decide(*session, wish),
     ),
     "decisions": in_session(
         "List the open decisions of all agents. After the call, it lists your own, with answers given since.",
         create_model("Decisions"),
-        lambda session, _: deciding.decisions(session),
+        lambda session, _: asking.decisions(session),
     ),
     "show": in_session(
         "Put a card with text, code, a link or an image on the person's screen, or open a panel. It is not spoken.",

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from rapidfuzz import fuzz
-
 from calls.room.addressing import Addressing
 from calls.room.clock import Clock
 from calls.room.decisions import Decisions
@@ -14,7 +12,6 @@ from calls.room.work import Work, Works
 
 OLD_BOARD_S = 180
 MOST_HELPERS_TOLD = 3
-SAME_WORD = 85  # forgives a plural or a misheard letter, but not green for red
 
 
 @dataclass
@@ -36,7 +33,7 @@ class Answers:
     def status(self, works: list[Work]) -> str:
         return sentences(*(part for work in works for part in self._status(work)))
 
-    def other(self, text: str) -> str:
+    def about_call(self, text: str) -> str:
         phrases = self._voice.phrases
         if phrases.hears("who", text):
             people, operators = self._roster.people.values(), self._roster.operators.values()
@@ -45,7 +42,7 @@ class Answers:
         if phrases.hears("still_open", text):
             lists = {work.operator.label: work.board.open for work in self._works.of.values() if work.board.open}
             return sentences(*(phrases.line("still_open", label=k, text=phrases.listed(v)) for k, v in lists.items()))
-        return self._from_faq(text) if len(text) <= LONGEST_PHRASE else ""
+        return ""
 
     def _status(self, work: Work) -> list[str]:
         line, label, board = self._voice.phrases.line, work.operator.label, work.board
@@ -61,26 +58,20 @@ class Answers:
         helpers = [helper for helper in work.boards.values() if helper.sub and helper.doing][:MOST_HELPERS_TOLD]
         return [own, *(line("doing", label=line("helper", label=label, sub=h.sub), text=h.doing) for h in helpers)]
 
-    def _from_faq(self, text: str) -> str:
-        """Only a question with the same words of substance, from exactly one source."""
+    def from_faq(self, text: str) -> str:
+        """Only for the same question, from exactly one source."""
+        if len(text) > LONGEST_PHRASE:
+            return ""
         boards = [(board.speaker, board.faq) for work in self._works.of.values() for board in work.boards.values()]
         sources = [*boards, *((decision.label, decision.faq) for decision in self._decisions.open.values())]
-        asked = self._substance(text)
-        found = {(label, pair["a"]) for label, faq in sources for pair in faq if self._same(asked, text, pair["q"])}
-        if len(found) != 1:
+        asked = self._gist(text)
+        found = {(label, pair["a"]) for label, faq in sources for pair in faq if asked == self._gist(pair["q"])}
+        if len(found) != 1 or not asked:
             return ""
         ((label, answer),) = found
         return self._voice.phrases.line("faq", label=label, text=answer)
 
-    def _substance(self, text: str) -> list[str]:
-        return [
-            word for word in self._voice.phrases.plain(text).split() if word not in self._voice.phrases.common_words
-        ]
-
-    def _same(self, asked: list[str], text: str, question: str) -> bool:
-        # "Deploy it." has the substance of "Will you deploy it?", but is an order.
-        if not text.endswith("?"):
-            return self._voice.phrases.plain(text) == self._voice.phrases.plain(question)
-        listed = self._substance(question)
-        pairs = zip(asked, listed, strict=False)
-        return 0 < len(asked) == len(listed) and all(fuzz.ratio(one, other) >= SAME_WORD for one, other in pairs)
+    def _gist(self, question: str) -> list[str]:
+        """Its words of substance, and always its first: "Can you deploy it?" is not "Did you deploy it?"."""
+        words, common = self._voice.phrases.plain(question).split(), self._voice.phrases.common_words
+        return [word.removesuffix("s") for place, word in enumerate(words) if place == 0 or word not in common]

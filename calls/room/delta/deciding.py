@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from typing import cast
 
 from calls.room.clock import Clock
-from calls.room.decision import Answer, Choice, Decision
+from calls.room.decision import LONGEST_OWN_ANSWER, Answer, Choice, Decision
 from calls.room.decisions import Decisions
 from calls.room.delta.voice import DeltaVoice, sentences
-from calls.room.floor import Floor
 from calls.room.roster import Person
 from voicehook.refusal import Refusal
 
 ASKED_BACK_S = 20
-LONGEST_OWN_ANSWER = 4000
+
+
+@dataclass(frozen=True)
+class _Said:
+    answer: Answer
+    number: int | None
+    is_bare: bool = False  # "yes for two", without the word "number"
 
 
 @dataclass(frozen=True)
@@ -29,24 +34,25 @@ class _Half:
 @dataclass
 class Deciding:
     _clock: Clock
-    _floor: Floor
     _decisions: Decisions
     _voice: DeltaVoice
     _half: _Half | None = None
 
-    def obey(self, person: Person, text: str) -> bool:
+    def obey(self, person: Person, text: str, partner: str | None) -> bool:
+        """`partner` is an agent that the turn calls or answers. Unless it says "number", it can decide only theirs."""
         half, self._half = self._half, None
         if not (half and half.person == person.identity and self._clock.now < half.until):
             half = None
-        number, answer = self._parse(text)
-        if answer is None and half and half.answer and (named := self._voice.phrases.match("number", text)):
-            number, answer = int(named["number"]), half.answer
-        if answer is None:
+        said = self._parse(text, half)
+        if said is None:
             return False
-        if number := number or (half.number if half else None):
-            decision = self._decisions.numbered(number)
-            return decision is not None and self._answer(person, decision, answer)
-        return self._answer_unnumbered(person, answer)
+        within_reach = [d for d in self._decisions.open.values() if partner in (None, d.owner)]
+        if said.number is None:
+            return self._answer_one_of(person, within_reach, said.answer)
+        decision = self._decisions.numbered(said.number)
+        if decision is None or (said.is_bare and partner not in (None, decision.owner)):
+            return False
+        return self._answer(person, decision, said.answer)
 
     def explain(self, person: Person, text: str) -> str:
         phrases = self._voice.phrases
@@ -82,23 +88,26 @@ class Deciding:
         lettered = zip(string.ascii_uppercase, decision.options, strict=False)
         return "; ".join(self._voice.phrases.line("option", letter=letter, option=text) for letter, text in lettered)
 
-    def _parse(self, text: str) -> tuple[int | None, Answer | None]:
+    def _parse(self, text: str, half: _Half | None) -> _Said | None:
         phrases = self._voice.phrases
         if marker := phrases.search("own_answer", text):
-            before, own = text[: marker.start()].strip(), text[marker.end() :]
-            named = phrases.match("number", before) if before else {}
-            if named is not None and 0 < len(own) <= LONGEST_OWN_ANSWER:
-                return int(named.get("number", 0)), Answer("other", text=own)
-        # "Yes for number two?" is a person wondering, not deciding.
-        if text.endswith("?") or (said := phrases.match("decide", text)) is None:
-            return None, None
-        verdict = cast(Choice, said.get("verdict") or said.get("thumb") or "option")
-        return int(said.get("number", 0)), Answer(verdict, int(said["option"]) if "option" in said else None)
+            named, own = phrases.match("number", text[: marker.start()]), text[marker.end() :]
+            if named and 0 < len(own) <= LONGEST_OWN_ANSWER:
+                return _Said(Answer("other", text=own), int(named["number"]))
+        if text.endswith("?"):  # a person wondering, not deciding
+            return None
+        if said := phrases.match("decide", text):
+            verdict = cast(Choice, said.get("verdict") or said.get("thumb") or "option")
+            answer = Answer(verdict, int(said["option"]) if "option" in said else None)
+            number = int(said["number"]) if "number" in said else half.number if half else None
+            return _Said(answer, number, is_bare="bare" in said)
+        if half and half.answer and (named := phrases.match("number", text)):
+            return _Said(half.answer, int(named["number"]))
+        return None
 
-    def _answer_unnumbered(self, person: Person, answer: Answer) -> bool:
-        fitting = [d for d in self._decisions.open.values() if d.options or answer.verdict != "option"]
-        # After an agent's spoken question, these words may be for that agent and not for another's decision.
-        if not fitting or (self._floor.asker and all(d.owner != self._floor.asker for d in fitting)):
+    def _answer_one_of(self, person: Person, decisions: list[Decision], answer: Answer) -> bool:
+        fitting = [decision for decision in decisions if decision.options or answer.verdict != "option"]
+        if not fitting:
             return False
         if len(fitting) == 1:
             return self._answer(person, fitting[0], answer)

@@ -37,10 +37,11 @@ class Updates:
 
     def obey(self, text: str, *, calls_delta: bool) -> bool:
         phrases = self._voice.phrases
-        just_asked = self._asked_at is not None and self._clock.now - self._asked_at < PACE_ANSWER_S
+        just_asked = (self._asked_at or -math.inf) > max(self._floor.partner_at, self._clock.now - PACE_ANSWER_S)
         said = {} if just_asked and phrases.hears("pace_never", text) else phrases.match("pace", text)
-        # A bare "every minute" after an agent's question is the agent's answer.
-        if said is None or not (calls_delta or "named" in said or not self._floor.asker):
+        # Just after an agent spoke, a bare "every minute" is about the agent's subject.
+        is_ours = just_asked or calls_delta or self._clock.now - self._floor.partner_at > PACE_ANSWER_S
+        if said is None or not (is_ours or "named" in said):
             return False
         if "unit" in said:
             seconds = min(max(int(said.get("count", 1)) * int(said["unit"]), SHORTEST_PACE_S), LONGEST_PACE_S)

@@ -5,7 +5,7 @@ import secrets
 from calls.endings import CallOver
 from calls.models import OperatorSession, Question
 from calls.operators import requests
-from calls.operators.desk import acting
+from calls.operators.acting import acting
 from calls.operators.sessions import Session
 from calls.room.decision import Decision
 from calls.room.packets import Json

@@ -9,6 +9,7 @@ from calls.operators.sessions import UnknownSession
 from calls.room.room import Room
 from calls.runtime.live import LiveRoom
 from calls.runtime.mailbox import Mailbox
+from calls.runtime.switchboard import in_room
 
 # The public client loses a say's receipt if that overtakes the reply which gives the say its number.
 REPLY_HEAD_START_S = 0.03
@@ -36,3 +37,10 @@ def acting(live: LiveRoom, session: str, *, sends: bool = True) -> Iterator[tupl
             room.operators.active(mailbox.identity)
         mailbox.stream_held_until = time.monotonic() + REPLY_HEAD_START_S
         yield room, mailbox
+
+
+@in_room
+async def check_in(live: LiveRoom, session: str, sends: bool = True) -> None:
+    """For an operation whose slow part comes before the room's."""
+    with acting(live, session, sends=sends):
+        pass

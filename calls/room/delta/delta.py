@@ -9,6 +9,7 @@ from calls.room.delta.arranging import Arranging
 from calls.room.delta.deciding import Deciding
 from calls.room.delta.updates import Updates
 from calls.room.delta.voice import DeltaVoice
+from calls.room.floor import Floor
 from calls.room.phrases import LONGEST_PHRASE
 from calls.room.queue import SayQueue
 from calls.room.roster import Person
@@ -17,6 +18,7 @@ from calls.room.roster import Person
 @dataclass
 class Delta:
     voice: DeltaVoice
+    _floor: Floor
     _says: SayQueue
     _deciding: Deciding
     _arranging: Arranging
@@ -31,21 +33,23 @@ class Delta:
     def obeys(self, person: Person, address: Address) -> bool:
         """Carries out a command, which then reaches no agent."""
         text = self._without_courtesy(address.rest)
-        if self._deciding.obey(person, text):
+        partner = address.identities[0] if address.by == "name" else None if address.calls_delta else self._floor.asker
+        if self._deciding.obey(person, text, partner):
             return True
-        if address.by == "name":
-            return False
-        return self._arranging.obey(text) or self._updates.obey(text, calls_delta=address.calls_delta)
+        # After an agent's question, "make the cards bigger" or "no updates" is its answer.
+        return not partner and (self._arranging.obey(text) or self._updates.obey(text, calls_delta=address.calls_delta))
 
     def answer_to(self, person: Person, address: Address) -> str:
-        """An agent that is called by name, or has something to say, answers for itself."""
-        agents_are_speaking = any(say.owner for say in self._says.unfinished)
-        if self.voice.strict or address.by == "name" or (agents_are_speaking and not address.calls_delta):
+        """An agent that is called by name, has something to say, or waits for an answer, deals with the turn itself."""
+        is_awaited = self._floor.asker and not address.rest.endswith("?")
+        is_agents_turn = (is_awaited or any(say.owner for say in self._says.unfinished)) and not address.calls_delta
+        if self.voice.strict or address.by == "name" or is_agents_turn:
             return ""
         text = self._without_courtesy(address.rest)
         works = self._answers.asked_about(text)
         self._updates.request_status(works)
-        return self._answers.status(works) or self._deciding.explain(person, text) or self._answers.other(text)
+        answer = self._answers.status(works) or self._deciding.explain(person, text) or self._answers.about_call(text)
+        return answer or self._answers.from_faq(address.rest)
 
     def _without_courtesy(self, text: str) -> str:
         for _ in ("before", "after"):
