@@ -4,7 +4,7 @@ import numpy as np
 
 SHORTEST_WAIT_MS = 160
 BREATH_MS = 544  # outlasts most pauses for breath
-LONGEST_WAIT_MS = 1696  # outlasts a thinking pause of a second and a half, and a soft start after it
+LONGEST_WAIT_MS = 1760  # outlasts a thinking pause of a second and a half, and a soft start after it
 # The wait for each chance of having finished, with straight lines between.
 CHANCES = (0.27, 0.31, 0.45, 0.5)
 WAITS_MS = (LONGEST_WAIT_MS, BREATH_MS, BREATH_MS, SHORTEST_WAIT_MS)
