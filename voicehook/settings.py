@@ -123,7 +123,7 @@ if REDIS_URL:
     }
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
 
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.05}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
@@ -138,5 +138,5 @@ LOGGING = {
     "formatters": {"wordless": {"class": "voicehook.logs.WordlessFormatter", "format": "%(asctime)s %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "wordless"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "huggingface_hub": {"level": "ERROR"}},
+    "loggers": {"django": {"level": "ERROR"}, "calls": {"level": "INFO"}},
 }

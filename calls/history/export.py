@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from calls.api import Record
+from calls.api import Record, record_of
 from calls.conversations.api import Asked
 from calls.models import Call, Card, Question
 from calls.room.packets import Json
@@ -30,8 +30,9 @@ def as_json(call: Call) -> Json:
         {name: getattr(card, name) for name in ("kind", "speaker", "title", "text", "at")} | {"image": _data_url(card)}
         for card in call.cards.select_related("image")
     ]
-    decisions = [Asked.from_orm(question).model_dump(by_alias=True) for question in decisions_of(call)]
-    return {**Record.from_orm(call).model_dump(by_alias=True), "decisions": decisions, "cards": cards}
+    decisions = [Asked.model_validate(row).model_dump(by_alias=True) for row in decisions_of(call).values()]
+    record = Record.model_validate(record_of(call)).model_dump(by_alias=True)
+    return {**record, "decisions": decisions, "cards": cards}
 
 
 def as_markdown(call: Call) -> str:

@@ -158,6 +158,21 @@ async def test_axe_finds_nothing_serious_on_any_page(person):
             await assert_accessible(page)
 
 
+async def test_a_german_browser_gets_german_pages_with_the_cost_and_a_low_balance(person):
+    async with signed_in_page(person, locale="de-AT") as page:
+        await button(page, "Anruf starten").click()
+        await expect(page.get_by_role("alert")).to_contain_text("Mikrofon")
+        await expect(button(page, "Auflegen")).to_be_visible()
+        notice = {"kind": "low_balance", "text": "Fast leer.", "topup_url": "/wallet"}
+        for packet in (["cost", {"eur": 1.5}], ["operator.notice", notice]):
+            await page.evaluate("async (packet) => (await import('/static/js/call/state.js')).emit(...packet)", packet)
+        await expect(page.locator("#cost")).to_contain_text("1,50")
+        await expect(page.get_by_role("link", name="Aufladen")).to_have_attribute("href", "/wallet")
+        await page.goto(f"{person.url}/settings")
+        await button(page, "English").click()
+        await expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
+
+
 async def test_the_policy_stops_inline_script_but_not_the_admin_or_the_docs(new_person):
     person = await new_person(admin=True)
     async with signed_in_page(person) as page:

@@ -6,9 +6,9 @@ import { element, icon } from "../dom.js";
 import { clockTime, fill, formats, gettext } from "../words.js";
 
 /** What became of a person's turn: `[icon, words]`, or nothing for one that comes from the record. */
-function delivery({ typed, final, wake, addressed_by: addressedBy, stored }) {
+function delivery({ sending, final, wake, addressed_by: addressedBy, stored }) {
   if (stored) return undefined;
-  if (typed) return typed === "lost" ? ["circle-alert", gettext("Not sent")] : ["ellipsis", gettext("Sending…")];
+  if (sending) return sending === "failed" ? ["circle-alert", gettext("Not sent")] : ["ellipsis", gettext("Sending…")];
   if (!final) return ["ellipsis", gettext("Hearing…")];
   if (wake?.ids.length) return ["check-check", fill(gettext("Sent to %(names)s"), { names: formats.list.format(wake.ids.map(nameOf)) })];
   return ["check", !wake || addressedBy === "delta" ? gettext("Handled by Delta") : gettext("No agent got this")];

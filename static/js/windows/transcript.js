@@ -32,7 +32,7 @@ function show(line) {
 
 function insert({ t }) {
   let earlier = list.lastElementChild;
-  while (earlier?.line.t > t && !earlier.line.typed) earlier = earlier.previousElementSibling;
+  while (earlier?.line.t > t && !earlier.line.sending) earlier = earlier.previousElementSibling;
   return list.insertBefore(element("li"), earlier ? earlier.nextSibling : list.firstChild);
 }
 
@@ -52,7 +52,7 @@ function amend(id, change) {
 }
 
 function dropHalfHeard(isMeant) {
-  for (const [id, { line }] of items) if (line.role === "user" && !line.final && !line.typed && isMeant(line)) remove(id);
+  for (const [id, { line }] of items) if (line.role === "user" && !line.final && !line.sending && isMeant(line)) remove(id);
 }
 
 on("transcript", (line) => {
@@ -71,7 +71,7 @@ on("record", ({ transcript }) => {
 });
 on("dropped", () => {
   dropHalfHeard(() => true);
-  for (const id of unconfirmed) amend(id, { typed: "lost" });
+  for (const id of unconfirmed) amend(id, { sending: "failed" });
 });
 on("began", () => {
   [...items.keys()].forEach(remove);
@@ -89,7 +89,7 @@ $("typing").onsubmit = (event) => {
   const id = `typed-${++typedCount}`;
   send(control);
   unconfirmed.add(id);
-  show({ id, role: "user", speaker: state.name, text: control.text, t: Date.now() / 1000, typed: "sent" });
+  show({ id, role: "user", speaker: state.name, text: control.text, t: Date.now() / 1000, sending: "begun" });
   $("typed").value = "";
   isFollowing = true;
   if (state.microphone !== "failed") update({ problem: "" });
