@@ -51,7 +51,7 @@ $("talk").onlostpointercapture = $("talk").onblur = window.onblur = () => holdTo
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (!inCall() || event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog")) return;
+  if (!inCall() || event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog[open]")) return;
   const isTalkKey = key === " " && (target === $("talk") || (preferences.shortcuts && !target.closest("button, summary, a")));
   const letter = key.toLowerCase();
   const shortcut = preferences.shortcuts && !event.repeat && ((event.shiftKey && KEYS[`shift+${letter}`]) || KEYS[letter]);
