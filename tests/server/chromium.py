@@ -7,8 +7,6 @@ import numpy as np
 import soundfile
 from playwright.async_api import async_playwright, expect
 
-from accounts.actions import issue_sign_in_code
-from calls.runtime.database import in_database
 from tests.processes import missing
 
 expect.set_options(timeout=30_000)
@@ -64,13 +62,6 @@ async def new_page(microphone=None, flags=(), scripts=(), **context_options):
         yield page
         await browser.close()
     assert errors == []
-
-
-@contextlib.asynccontextmanager
-async def signed_in_page(person, microphone=None, **options):
-    async with new_page(microphone, **options) as page:
-        await page.goto(f"{person.url}/signin/link?code={await in_database(issue_sign_in_code, person.account)}")
-        yield page
 
 
 def button(within, name):

@@ -1,30 +1,20 @@
-import re
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from accounts import tasks
-from accounts.actions import issue_sign_in_code
 from accounts.models import Account, SignInLink, Token
 from accounts.voice_settings import LANGUAGES
 from calls.runtime.database import in_database
 from calls.speech.engine import VOICES
 from tests.clients import Api
+from tests.server.signing_in import link_of, submit
 
 
 @pytest.fixture
 def browser(http, url):
     return Api(http, url)
-
-
-async def link_of(person):
-    return f"/signin/link?code={await in_database(issue_sign_in_code, person.account)}"
-
-
-async def submit(browser, path, **fields):
-    token = re.search(r'csrfmiddlewaretoken" value="(\w+)"', await browser.ok("GET", path))[1]
-    return await browser.ask("POST", path, data={"csrfmiddlewaretoken": token, **fields})
 
 
 async def test_a_link_signs_in_once(person, browser):

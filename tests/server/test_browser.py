@@ -6,17 +6,10 @@ import numpy as np
 import pytest
 from playwright.async_api import expect
 
-from tests.server.chromium import (
-    HOLD_MICROPHONE,
-    button,
-    microphone_file,
-    signed_in_page,
-    start_call,
-    status_is,
-    type_turn,
-)
+from tests.server.chromium import HOLD_MICROPHONE, button, microphone_file, start_call, status_is, type_turn
 from tests.server.crowd import invite
 from tests.server.public_client import joined_public_client
+from tests.server.signing_in import signed_in_page
 from tests.sound import at_peak, clip, word_errors
 
 SPEECH = clip("libri-1688-142285-0002")

@@ -7,7 +7,7 @@ from calls.models import Card, File
 from calls.runtime.database import in_database
 from tests.clients import Api, until
 from tests.server.crowd import CHART
-from tests.server.test_accounts import link_of, submit
+from tests.server.signing_in import link_of, submit
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import re
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
-from tests.server.chromium import button, new_page, signed_in_page, start_call, status_is, type_turn
+from tests.server.chromium import button, new_page, start_call, status_is, type_turn
 from tests.server.crowd import crowd, invite
+from tests.server.signing_in import signed_in_page
 
 MARKUP = "<img src=x><b>y</b>"
 PHONE, DESK = {"width": 390, "height": 844}, {"width": 1440, "height": 900}
