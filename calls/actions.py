@@ -121,7 +121,7 @@ def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:
 
 
 def end_calls(calls: QuerySet[Call], reason: str) -> None:
-    File.objects.filter(call__in=calls.exclude(state=Call.State.ENDED), is_card=False).delete()
+    File.objects.filter(call__in=calls.exclude(state=Call.State.ENDED), is_card=False).only("pk").delete()
     calls.exclude(state=Call.State.ENDED).update(state=Call.State.ENDED, reason=reason, ended_at=timezone.now())
 
 

@@ -14,4 +14,4 @@ def sweep() -> None:
     end_lapsed_calls()
     # Old tickets stay for a while, so that a late one is refused as expired and not as wrong.
     Ticket.objects.filter(expires_at__lt=timezone.now() - timedelta(hours=1)).delete()
-    File.objects.filter(is_card=False, created_at__lt=timezone.now() - FILE_LIFETIME).delete()
+    File.objects.filter(is_card=False, created_at__lt=timezone.now() - FILE_LIFETIME).only("pk").delete()

@@ -1,3 +1,4 @@
+from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.middleware.gzip import GZipMiddleware
@@ -6,16 +7,15 @@ COMPRESSIBLE = ("text/", "image/svg+xml", "application/json")
 
 
 class CompressionMiddleware(GZipMiddleware):
-    """Django compresses a streamed file piece by piece, and Chromium reads only the first. So files go whole."""
+    """Django makes each piece of a streamed file a gzip member, which not every browser reads. So files go whole."""
 
     async def __acall__(self, request: HttpRequest) -> HttpResponseBase:
         response: HttpResponseBase = await self.get_response(request)  # type: ignore[misc]
-        is_text = response.get("Content-Type", "").startswith(COMPRESSIBLE)
-        if response.status_code != 200 or not is_text:
+        if response.status_code != 200 or not response.get("Content-Type", "").startswith(COMPRESSIBLE):
             return response
         if isinstance(response, StreamingHttpResponse):
             if not request.path.startswith(settings.STATIC_URL):
                 return response  # it may never end
-            content = b"".join([piece async for piece in response])
-            response = HttpResponse(content, headers=dict(response.headers))
-        return self.process_response(request, response)
+            response = HttpResponse(b"".join([piece async for piece in response]), headers=dict(response.headers))
+        # On a thread, because this event loop also carries every call's audio.
+        return await sync_to_async(self.process_response, thread_sensitive=False)(request, response)

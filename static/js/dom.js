@@ -36,7 +36,9 @@ export function tool(symbol, label) {
 /** Makes these the children, and moves as few as it can: a moved element loses its focus and its scroll position. */
 export function setChildren(parent, children) {
   for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
-  children.forEach((child, place) => parent.children[place] === child || parent.insertBefore(child, parent.children[place]));
+  children.forEach(
+    (child, place) => parent.children[place] === child || parent.insertBefore(child, parent.children[place]),
+  );
 }
 
 /** Reads a text to a screen reader. */

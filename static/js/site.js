@@ -35,7 +35,8 @@ addEventListener("click", ({ target }) => {
   if (target.matches("dialog")) target.close(); // its backdrop
 });
 
-for (const time of all("time[data-format]")) time.textContent = formats[time.dataset.format].format(new Date(time.dateTime));
+for (const time of all("time[data-format]"))
+  time.textContent = formats[time.dataset.format].format(new Date(time.dateTime));
 
 // A browser refuses this behind a certificate that was only waved through. Calls work all the same.
 navigator.serviceWorker?.register("/service-worker.js").catch(console.warn);

@@ -26,6 +26,7 @@ export class Line {
   output;
   #handlers;
   #worklet;
+  #volume;
   #stream;
   #source;
   #watch;
@@ -50,7 +51,8 @@ export class Line {
     this.#worklet = new AudioWorkletNode(context, "phone-line", MONO);
     this.#worklet.port.onmessage = ({ data }) =>
       typeof data === "number" ? this.#advance(data) : this.#handlers.onFrame(data);
-    this.#worklet.connect(this.output.node);
+    this.#volume = new GainNode(context);
+    this.#worklet.connect(this.output.node).connect(this.#volume).connect(context.destination);
     this.silenced = this.#silenced;
     this.microphone = this.#stream;
     this.#watchClock(context);
@@ -61,7 +63,7 @@ export class Line {
     clearInterval(this.#watch);
     this.#worklet?.port.close();
     if (this.context?.state !== "closed") this.context?.close();
-    this.context = this.#worklet = this.#source = this.input = this.output = undefined;
+    this.context = this.#worklet = this.#volume = this.#source = this.input = this.output = undefined;
   }
 
   set microphone(stream) {
@@ -74,8 +76,7 @@ export class Line {
 
   set silenced(silenced) {
     this.#silenced = silenced;
-    this.output?.node.disconnect();
-    if (!silenced) this.output?.node.connect(this.context.destination);
+    if (this.#volume) this.#volume.gain.value = silenced ? 0 : 1;
   }
 
   get playedMs() {

@@ -16,14 +16,18 @@ export class Microphone {
   #attempt; // the newest call of `open`, or nothing while closed
   #deviceId;
 
-  /** `onChange` gets a `stream`, or the `problem` that is in its way. */
+  /** `onChange` gets a `stream`, or the `problem` that is in its way, or neither while the browser is asked. */
   constructor(onChange) {
     this.#onChange = onChange;
-    navigator.mediaDevices?.addEventListener("devicechange", () => this.#attempt?.error === "NotFoundError" && this.open());
+    navigator.mediaDevices?.addEventListener(
+      "devicechange",
+      () => this.#attempt?.error === "NotFoundError" && this.open(),
+    );
   }
 
   async open(deviceId = this.#deviceId) {
     this.close();
+    this.#onChange({});
     this.#deviceId = deviceId;
     const attempt = (this.#attempt = {});
     try {
@@ -62,8 +66,8 @@ export class Microphone {
     this.#track = track;
     track.enabled = this.#enabled;
     track.onended = () => this.open();
-    track.onmute = () => this.#onChange({ problem: PROBLEMS.NotReadableError });
-    track.onunmute = () => this.#onChange({ stream });
-    this.#onChange({ stream });
+    const report = () => this.#onChange(track.muted ? { problem: PROBLEMS.NotReadableError } : { stream });
+    track.onmute = track.onunmute = report; // by the system, as during a phone call
+    report();
   }
 }

@@ -28,5 +28,9 @@ dismiss.onclick = () => ($("notice").hidden = true);
 on("began", dismiss.onclick);
 
 if (!isSecureContext) {
-  update({ problem: gettext("Browsers allow the microphone only over HTTPS or on localhost. Open Voicehook at such an address.") });
+  update({
+    problem: gettext(
+      "Browsers allow the microphone only over HTTPS or on localhost. Open Voicehook at such an address.",
+    ),
+  });
 }

@@ -37,7 +37,8 @@ $("joining").onsubmit = (event) => {
 $("hang-up").onclick = hangUp;
 $("mute").onclick = () => update({ muted: !state.muted });
 $("sound-off").onclick = () => update({ soundOff: !state.soundOff });
-$("resume").onclick = () => line.open().catch(() => update({ problem: gettext("The sound did not start. Try again.") }));
+$("resume").onclick = () =>
+  line.open().catch(() => update({ problem: gettext("The sound did not start. Try again.") }));
 
 // A clicked button would keep the focus, and take the space bar that is meant for talking.
 $("mute").parentElement.onclick = ({ detail: clicks, target }) => clicks && target.closest("button")?.blur();
@@ -51,10 +52,13 @@ $("talk").onlostpointercapture = $("talk").onblur = window.onblur = () => holdTo
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (!inCall() || event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog[open]")) return;
-  const isTalkKey = key === " " && (target === $("talk") || (preferences.shortcuts && !target.closest("button, summary, a")));
+  if (!inCall() || event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog[open]"))
+    return;
+  const isTalkKey =
+    key === " " && (target === $("talk") || (preferences.shortcuts && !target.closest("button, summary, a")));
   const letter = key.toLowerCase();
-  const shortcut = preferences.shortcuts && !event.repeat && ((event.shiftKey && KEYS[`shift+${letter}`]) || KEYS[letter]);
+  const shortcut =
+    preferences.shortcuts && !event.repeat && ((event.shiftKey && KEYS[`shift+${letter}`]) || KEYS[letter]);
   if (isTalkKey) holdToTalk(true);
   else if (shortcut) shortcut();
   else return;
@@ -65,11 +69,17 @@ addEventListener("keyup", ({ key }) => key === " " && holdToTalk(false));
 watch(status, ([, , sentence]) => ($("status").textContent = sentence));
 watch(inCall, (isIn) => document.body.classList.toggle("calling", isIn));
 watch(
-  ({ phase, callId, muted, held, soundOff, stalled, ended }) => ({ phase, callId, muted, held, soundOff, stalled, ended }),
-  ({ phase, callId, muted, held, soundOff, stalled, ended }) => {
+  ({ phase, callId, ended }) => [phase, callId, ended],
+  ([phase, callId, ended]) => {
     $("start").disabled = phase !== "idle" || !isSecureContext;
-    if (phase === "idle") $("start").lastChild.textContent = callId || isGuest ? gettext("Join call") : gettext("Start a call");
+    if (phase === "idle")
+      $("start").lastChild.textContent = callId || isGuest ? gettext("Join call") : gettext("Start a call");
     $("last-call").hidden = !ended || isGuest || Boolean(callId);
+  },
+);
+watch(
+  ({ muted, held, soundOff, stalled }) => [muted, held, soundOff, stalled],
+  ([muted, held, soundOff, stalled]) => {
     $("mute").setAttribute("aria-pressed", muted);
     $("sound-off").setAttribute("aria-pressed", soundOff);
     $("talk").setAttribute("aria-pressed", held);

@@ -12,7 +12,11 @@ const ACTIONS = {
 };
 
 // Browsers give media buttons only to a page that plays a media element.
-const silence = Object.assign(new Audio(), { preload: "none", loop: true, src: new URL("../../app/silence.flac", import.meta.url) });
+const silence = Object.assign(new Audio(), {
+  preload: "none",
+  loop: true,
+  src: new URL("../../app/silence.flac", import.meta.url),
+});
 const session = navigator.mediaSession;
 let wakeLock;
 
@@ -31,7 +35,6 @@ async function showMuted({ isIn, muted }) {
   session.playbackState = !isIn ? "none" : muted ? "paused" : "playing";
   if (isIn && !muted) await silence.play();
   else silence.pause();
-  if (isIn) await session.setMicrophoneActive?.(!muted);
 }
 
 /** A browser takes the lock away whenever the page is hidden, and refuses it to save a low battery. */

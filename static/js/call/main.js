@@ -1,4 +1,4 @@
-// The call page. Each part listens to the shared state and to the room's topics; none but `session` talks to the server.
+// The call page. Each part listens to `state` and to the room's topics, and reaches the server through `session`.
 
 import "../ring/ring.js";
 import "../ring/shapes.js";

@@ -19,7 +19,8 @@ async function listDevices() {
   offer($("microphones"), "audioinput", preferences.microphone);
   offer($("speakers"), "audiooutput", preferences.speaker);
   // A speaker that has been unplugged is not on the list, so the default takes over until it is back.
-  if (canChooseSpeaker && line.context?.sinkId !== $("speakers").value) line.context?.setSinkId($("speakers").value).catch(console.warn);
+  if (canChooseSpeaker && line.context?.sinkId !== $("speakers").value)
+    line.context?.setSinkId($("speakers").value).catch(console.warn);
 }
 
 $("speakers").parentElement.hidden = !canChooseSpeaker;
@@ -36,7 +37,8 @@ for (const name of ["cues", "shortcuts"]) {
   $(name).onchange = ({ target }) => prefer({ [name]: target.checked });
 }
 $("away").onchange = ({ target }) => update({ away: target.checked });
-$("show-ring").onchange = ({ target }) => arrange({ cmd: "window", win: "ring", state: target.checked ? "open" : "close" });
+$("show-ring").onchange = ({ target }) =>
+  arrange({ cmd: "window", win: "ring", state: target.checked ? "open" : "close" });
 $("open-options").onclick = () => {
   $("away").checked = state.away;
   $("show-ring").checked = layout.showsRing;

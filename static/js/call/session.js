@@ -27,7 +27,7 @@ export const line = new Line({
 
 export const microphone = new Microphone(({ stream, problem = "" }) => {
   line.microphone = stream;
-  update({ microphone: stream ? "on" : "failed", problem });
+  update({ microphone: stream ? "on" : problem ? "failed" : "asking", problem });
 });
 
 export const send = (control) => socket?.send(JSON.stringify(control));
@@ -85,7 +85,11 @@ function ready() {
   emit("joined");
   update({ phase: "live" });
   const { callId } = state;
-  if (!isGuest) ask("GET", `/voice/calls/${callId}`).then((record) => callId === shownCallId && emit("record", record), console.warn);
+  if (!isGuest)
+    ask("GET", `/voice/calls/${callId}`).then(
+      (record) => callId === shownCallId && emit("record", record),
+      console.warn,
+    );
 }
 
 function ended({ reason, message }) {
@@ -96,23 +100,27 @@ function ended({ reason, message }) {
 
 function redial() {
   if (state.phase === "leaving") return finish();
-  if (state.phase === "connecting") return finish(gettext("The audio connection failed. A proxy must let WebSockets through."));
+  if (state.phase === "connecting")
+    return finish(gettext("The audio connection failed. A proxy must let WebSockets through."));
   disconnect();
   outage ??= { since: Date.now(), tries: 0 };
   if (Date.now() - outage.since > GIVE_UP_MS) return finish(explain("unreachable"));
   update({ phase: "reconnecting" });
-  const timer = setTimeout(async () => {
-    const isWanted = () => outage?.timer === timer;
-    try {
-      const admitted = isWanted() && (await readmission());
-      if (isWanted()) connect(admitted);
-    } catch (refusal) {
-      if (!isWanted()) return;
-      if (refusal.isGone) update({ callId: "" });
-      if (refusal.mayPass) redial();
-      else finish(refusal.message);
-    }
-  }, RETRY_AFTER_MS[outage.tries++] ?? RETRY_AFTER_MS.at(-1));
+  const timer = setTimeout(
+    async () => {
+      const isWanted = () => outage?.timer === timer;
+      try {
+        const admitted = isWanted() && (await readmission());
+        if (isWanted()) connect(admitted);
+      } catch (refusal) {
+        if (!isWanted()) return;
+        if (refusal.isGone) update({ callId: "" });
+        if (refusal.mayPass) redial();
+        else finish(refusal.message);
+      }
+    },
+    RETRY_AFTER_MS[outage.tries++] ?? RETRY_AFTER_MS.at(-1),
+  );
   outage.timer = timer;
 }
 

@@ -17,7 +17,12 @@ export const BETWEEN_CALLS = {
   problem: "",
 };
 
-export const state = { ...BETWEEN_CALLS, ended: false, callId: document.body.dataset.openCall, name: document.body.dataset.name };
+export const state = {
+  ...BETWEEN_CALLS,
+  ended: false,
+  callId: document.body.dataset.openCall,
+  name: document.body.dataset.name,
+};
 
 export const inCall = () => state.phase !== "idle" && state.phase !== "connecting";
 

@@ -5,12 +5,15 @@ import { state } from "./state.js";
 
 const speaking = (name) => fill(gettext("%(name)s is speaking"), { name });
 const thinking = (names) =>
-  fill(ngettext("%(names)s is thinking…", "%(names)s are thinking…", names.length), { names: formats.list.format(names) });
+  fill(ngettext("%(names)s is thinking…", "%(names)s are thinking…", names.length), {
+    names: formats.list.format(names),
+  });
 
 /** `[mode, icon, sentence]` */
 export function status() {
   const { phase, microphone, talker, speaker, awaited } = state;
-  if (phase === "idle") return ["idle", "audio-lines", state.ended ? gettext("Call ended") : gettext("Talk to your agents")];
+  if (phase === "idle")
+    return ["idle", "audio-lines", state.ended ? gettext("Call ended") : gettext("Talk to your agents")];
   if (phase === "connecting") return ["waiting", "ellipsis", gettext("Connecting…")];
   if (phase === "reconnecting") return ["waiting", "wifi-off", gettext("Reconnecting…")];
   if (phase === "leaving") return ["waiting", "ellipsis", gettext("Hanging up…")];

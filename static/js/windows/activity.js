@@ -14,7 +14,9 @@ const feeds = new Sections($("feeds"));
 /** The server stamps a line in UTC and an agent's machine in its own zone. The reading that is more recent wins. */
 function moment(...clock) {
   const latest = Date.now() + CLOCK_SKEW_MS;
-  const ages = [new Date().setUTCHours(...clock), new Date().setHours(...clock)].map((at) => (latest - at + DAY_MS) % DAY_MS);
+  const ages = [new Date().setUTCHours(...clock), new Date().setHours(...clock)].map(
+    (at) => (latest - at + DAY_MS) % DAY_MS,
+  );
   return latest - Math.min(...ages);
 }
 

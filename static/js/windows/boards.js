@@ -15,8 +15,13 @@ on("operator.status", (board) => {
   const { op, sub = "", doing, open, done, emoji, emoji_at: emojiAt } = board;
   const key = `${op} ${sub}`;
   if (!doing && !open.length && !done.length) return boards.remove(key);
-  const note = emoji ? `${emoji} ${fill(gettext("since %(time)s"), { time: clockTime(emojiAt) })}` : clockTime(board.at);
-  const tasks = [...open.map(task("open", "circle", gettext("To do"))), ...done.map(task("done", "circle-check", gettext("Done")))];
+  const note = emoji
+    ? `${emoji} ${fill(gettext("since %(time)s"), { time: clockTime(emojiAt) })}`
+    : clockTime(board.at);
+  const tasks = [
+    ...open.map(task("open", "circle", gettext("To do"))),
+    ...done.map(task("done", "circle-check", gettext("Done"))),
+  ];
   boards.put(key, board, note, doing && element("p.doing", doing), tasks.length && element("ul.tasks", ...tasks));
   reveal("board");
 });

@@ -14,9 +14,15 @@ const link = (selector, href, ...children) =>
   withAttributes(element(selector, ...children), { href, target: "_blank", rel: "noopener noreferrer" });
 
 const BODIES = {
-  text: ({ text }) => element("p", ...text.split(ADDRESS).map((part, place) => (place % 2 ? link("a", part, part) : part))),
+  text: ({ text }) =>
+    element("p", ...text.split(ADDRESS).map((part, place) => (place % 2 ? link("a", part, part) : part))),
   link: ({ text }) => link("a.address", text, element("span", text), icon("arrow-up-right")),
-  image: (card) => element("div", link("a", card.url, withAttributes(element("img"), { src: card.url, alt: card.title || gettext("Card") })), card.text && BODIES.text(card)),
+  image: (card) =>
+    element(
+      "div",
+      link("a", card.url, withAttributes(element("img"), { src: card.url, alt: card.title || gettext("Card") })),
+      card.text && BODIES.text(card),
+    ),
   code({ text, title }) {
     const code = element("code", text);
     highlight(code, title);

@@ -26,7 +26,11 @@ function choices(item, decide) {
 
 function ownAnswer(decide) {
   const label = gettext("Answer in your own words");
-  const field = withAttributes(element("input"), { "aria-label": label, placeholder: label, maxlength: LONGEST_ANSWER });
+  const field = withAttributes(element("input"), {
+    "aria-label": label,
+    placeholder: label,
+    maxlength: LONGEST_ANSWER,
+  });
   const form = element("form.typing", field, Object.assign(tool("arrow-up", gettext("Send")), { type: "submit" }));
   const opener = tool("pencil", label);
   form.hidden = true;
@@ -43,7 +47,12 @@ function ownAnswer(decide) {
 
 function outcome({ verdict, option, options, answer, by, decided_at: decidedAt }) {
   const chosen = answer ?? options[option] ?? (verdict === "yes" ? gettext("Yes") : gettext("No"));
-  return element("p.outcome", icon(verdict === "no" ? "x" : "check"), element("b", chosen), `${by}, ${clockTime(decidedAt)}`);
+  return element(
+    "p.outcome",
+    icon(verdict === "no" ? "x" : "check"),
+    element("b", chosen),
+    `${by}, ${clockTime(decidedAt)}`,
+  );
 }
 
 /** Without `decide`, it cannot be answered any more. */

@@ -49,11 +49,16 @@ function render() {
   const byNumber = [...entries.values()].sort((a, b) => a.item.number - b.item.number);
   const settled = byNumber.filter(({ isLive }) => !isLive).reverse();
   const open = byNumber.filter(({ item }) => item.state === "open");
-  setChildren(list, [...byNumber.filter(({ isLive }) => isLive), ...settled].map(({ element }) => element));
+  setChildren(
+    list,
+    [...byNumber.filter(({ isLive }) => isLive), ...settled].map(({ element }) => element),
+  );
   for (const { item, element } of byNumber) element.classList.toggle("folded", !isInFocus(item.from));
 
   const [count, question] = $("waiting").querySelector("span").children;
-  count.textContent = fill(ngettext("%(count)s decision waits", "%(count)s decisions wait", open.length), { count: open.length });
+  count.textContent = fill(ngettext("%(count)s decision waits", "%(count)s decisions wait", open.length), {
+    count: open.length,
+  });
   question.textContent = open[0]?.item.question ?? "";
   $("waiting").hidden = !open.length || isReadable("dec");
   update({ decisions: open.length });

@@ -43,8 +43,7 @@ export function reveal(win) {
 
 export function isReadable(win) {
   if (narrow.matches) return layout.front === win;
-  const covering = Object.keys(windows).find((other) => layout.sizeOf(other) === "max");
-  return covering ? covering === win : !["close", "min"].includes(layout.sizeOf(win));
+  return layout.covering ? layout.covering === win : !["close", "min"].includes(layout.sizeOf(win));
 }
 
 const resize = (win, state) => arrange({ cmd: "window", win, state });
@@ -52,13 +51,18 @@ const resize = (win, state) => arrange({ cmd: "window", win, state });
 function render() {
   const focused = document.activeElement;
   const onDesk = inCall() && !narrow.matches;
-  const covering = Object.keys(windows).find((win) => layout.sizeOf(win) === "max");
-  const isShown = (win) => (onDesk && !covering ? layout.sizeOf(win) !== "close" : win !== "ring" && isReadable(win));
+  const isShown = (win) =>
+    onDesk && !layout.covering ? layout.sizeOf(win) !== "close" : win !== "ring" && isReadable(win);
 
   for (const holder of holders) {
     const slot = layout.slots.find((name) => holder.dataset.slots.split(" ").includes(name));
-    const wins = [...layout.slotOf.keys()].filter((win) => layout.slotOf.get(win) === slot && (onDesk || win !== "ring"));
-    setChildren(holder, wins.map((win) => windows[win]));
+    const wins = [...layout.slotOf.keys()].filter(
+      (win) => layout.slotOf.get(win) === slot && (onDesk || win !== "ring"),
+    );
+    setChildren(
+      holder,
+      wins.map((win) => windows[win]),
+    );
     holder.hidden = !wins.some(isShown);
     holder.dataset.slot = slot ?? "";
   }
@@ -67,7 +71,12 @@ function render() {
   for (const win of Object.keys(windows)) renderWindow(win, isShown(win) || (win === "ring" && !onDesk));
 
   const isEnlarged = ["large", "max"].includes(layout.sizeOf(layout.front));
-  Object.assign(document.body.dataset, { preset: layout.preset, ring: layout.showsRing, captions: !isReadable("wrap"), enlarged: isEnlarged });
+  Object.assign(document.body.dataset, {
+    preset: layout.preset,
+    ring: layout.showsRing,
+    captions: !isReadable("wrap"),
+    enlarged: isEnlarged,
+  });
   $("enlarge").setAttribute("aria-pressed", isEnlarged);
   $("preset").value = layout.preset;
   $("focus").hidden = layout.project === "all";
@@ -82,26 +91,33 @@ function renderWindow(win, isShown) {
   frame.dataset.size = layout.sizeOf(win);
   tabs[win]?.setAttribute("aria-pressed", isReadable(win));
   if (isReadable(win)) tabs[win]?.classList.remove("fresh");
-  for (const button of all("button[data-size]", frame)) button.setAttribute("aria-pressed", button.dataset.size === layout.sizeOf(win));
+  for (const button of all("button[data-size]", frame))
+    button.setAttribute("aria-pressed", button.dataset.size === layout.sizeOf(win));
   const here = layout.slotOf.get(win);
-  frame.querySelector("[data-move]")?.replaceChildren(...layout.slots.map((slot) => new Option(SLOT_NAMES[slot], slot, false, slot === here)));
+  frame
+    .querySelector("[data-move]")
+    ?.replaceChildren(...layout.slots.map((slot) => new Option(SLOT_NAMES[slot], slot, false, slot === here)));
 }
 
 for (const [win, frame] of Object.entries(windows)) {
-  frame.querySelector("[data-move]")?.addEventListener("change", ({ target }) => arrange({ cmd: "move", win, slot: target.value }));
+  frame
+    .querySelector("[data-move]")
+    ?.addEventListener("change", ({ target }) => arrange({ cmd: "move", win, slot: target.value }));
   for (const button of all("button[data-size]", frame)) {
     button.onclick = () => resize(win, layout.sizeOf(win) === button.dataset.size ? "medium" : button.dataset.size);
   }
 }
-for (const [win, tab] of Object.entries(tabs)) tab.onclick = () => resize(win, isReadable(win) && !narrow.matches ? "close" : "open");
+for (const [win, tab] of Object.entries(tabs))
+  tab.onclick = () => resize(win, isReadable(win) && !narrow.matches ? "close" : "open");
 $("enlarge").onclick = () => resize(layout.front, document.body.dataset.enlarged === "true" ? "medium" : "max");
 $("preset").onchange = ({ target }) => arrange({ cmd: "layout", preset: target.value });
 $("focus").onclick = () => arrange({ cmd: "focus", project: "all" });
-addEventListener("keydown", ({ key }) => key === "Escape" && layout.sizeOf(layout.front) === "max" && resize(layout.front, "medium"));
+addEventListener("keydown", ({ key }) => key === "Escape" && layout.covering && resize(layout.covering, "medium"));
 
 on("delta.ui", (packet) => {
   if (packet.cmd) arrange(packet);
-  else if (packet.panel in WINDOW_OF_PANEL) resize(WINDOW_OF_PANEL[packet.panel], packet.large ? "max" : packet.open ? "open" : "close");
+  else if (packet.panel in WINDOW_OF_PANEL)
+    resize(WINDOW_OF_PANEL[packet.panel], packet.large ? "max" : packet.open ? "open" : "close");
 });
 on("began", () => (layout = new Layout(preferences.preset)));
 narrow.onchange = render;

@@ -9,7 +9,10 @@ import { arrange } from "./desk.js";
 on("admitted", ({ inviteUrl = "", guestUrl = "" }) => {
   $("invite").value = inviteUrl;
   $("guest-link").textContent = guestUrl;
-  $("copy-invite").dataset.copy = fill(gettext("Join my voice call. Fetch this link with curl to learn how: %(link)s"), { link: inviteUrl });
+  $("copy-invite").dataset.copy = fill(
+    gettext("Join my voice call. Fetch this link with curl to learn how: %(link)s"),
+    { link: inviteUrl },
+  );
 });
 $("invite").onfocus = ({ target }) => target.select();
 

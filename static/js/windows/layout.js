@@ -24,6 +24,11 @@ export class Layout {
     return Object.keys(PRESETS[this.preset]);
   }
 
+  /** The window that fills the desk, if one does. */
+  get covering() {
+    return Object.keys(this.sizes).find((win) => this.sizes[win] === "max");
+  }
+
   sizeOf(win) {
     return this.sizes[win] ?? "close";
   }
@@ -53,13 +58,18 @@ export class Layout {
   }
 
   #resize(win, wished) {
-    if (win === "ring") return void (this.showsRing = wished !== "close" && wished !== "min");
     const isHiding = wished === "close" || wished === "min";
-    if (isHiding) {
-      this.sizes[win] = win === "wrap" ? "min" : wished;
-      if (this.front === win) this.front = "wrap";
-      return;
-    }
+    if (win === "ring") this.showsRing = !isHiding;
+    else if (isHiding) this.#hide(win, wished);
+    else this.#show(win, wished);
+  }
+
+  #hide(win, wished) {
+    this.sizes[win] = win === "wrap" ? "min" : wished;
+    if (this.front === win) this.front = "wrap";
+  }
+
+  #show(win, wished) {
     // One large window at a time, and none that covers the one that was asked for.
     for (const [other, size] of Object.entries(this.sizes)) {
       if (other !== win && (size === "max" || (size === "large" && BIG.includes(wished)))) this.sizes[other] = "medium";

@@ -10,7 +10,8 @@ function delivery({ sending, final, wake, addressed_by: addressedBy, stored }) {
   if (stored) return undefined;
   if (sending) return sending === "failed" ? ["circle-alert", gettext("Not sent")] : ["ellipsis", gettext("Sending…")];
   if (!final) return ["ellipsis", gettext("Hearing…")];
-  if (wake?.ids.length) return ["check-check", fill(gettext("Sent to %(names)s"), { names: formats.list.format(wake.ids.map(nameOf)) })];
+  if (wake?.ids.length)
+    return ["check-check", fill(gettext("Sent to %(names)s"), { names: formats.list.format(wake.ids.map(nameOf)) })];
   return ["check", !wake || addressedBy === "delta" ? gettext("Handled by Delta") : gettext("No agent got this")];
 }
 

@@ -25,7 +25,11 @@ export class Sections {
     if (project && !sub) projects.set(speaker, project);
     const details = this.#sections.get(key)?.details ?? this.#add(speaker, project);
     this.#sections.set(key, { details, speaker, project });
-    const labels = [element("b.speaker", speaker), sub && element("span.sub", sub), project && element("span.pill", project)];
+    const labels = [
+      element("b.speaker", speaker),
+      sub && element("span.sub", sub),
+      project && element("span.pill", project),
+    ];
     details.firstChild.replaceChildren(...labels.filter(Boolean), element("time", note));
     details.lastChild.replaceChildren(...content.filter(Boolean));
   }

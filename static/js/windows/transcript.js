@@ -52,7 +52,8 @@ function amend(id, change) {
 }
 
 function dropHalfHeard(isMeant) {
-  for (const [id, { line }] of items) if (line.role === "user" && !line.final && !line.sending && isMeant(line)) remove(id);
+  for (const [id, { line }] of items)
+    if (line.role === "user" && !line.final && !line.sending && isMeant(line)) remove(id);
 }
 
 on("transcript", (line) => {
@@ -63,7 +64,10 @@ on("transcript.live", (line) => {
   if (line.phase === "start") show({ ...line, heardChars: items.get(line.id)?.line.heardChars ?? 0 });
 });
 on("transcript.progress", ({ id, heard_chars: heardChars }) => items.get(id)?.line.final || amend(id, { heardChars }));
-on("room.hearing", ({ identity, state: heard }) => heard === "nothing" && dropHalfHeard((line) => line.speaker === nameOf(identity)));
+on(
+  "room.hearing",
+  ({ identity, state: heard }) => heard === "nothing" && dropHalfHeard((line) => line.speaker === nameOf(identity)),
+);
 on("record", ({ transcript }) => {
   for (const line of transcript) {
     if (!items.get(line.id)?.line.final) show({ ...line, t: Date.parse(line.at) / 1000, final: true, stored: true });
