@@ -7,9 +7,9 @@ import django
 import hypothesis
 import pytest
 
-from calls.speech.moonshine import Moonshine
-from calls.speech.piper import Piper
-from calls.speech.vad import VoiceDetector
+from calls.speech.detection.vad import VoiceDetector
+from calls.speech.recognition.moonshine import Moonshine
+from calls.speech.synthesis.piper import Piper
 from tests import processes
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -14,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from calls.runtime.engines import model_store
 from calls.speech.audio import MODEL_RATE_HZ, Resampler
 from calls.speech.engine import LocalEngine
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.vocabulary import Vocabulary
 from voicehook.health import Unhealthy, check_database, check_redis
 
 SOUND_CHECK = "The build has finished, and all the tests pass."

@@ -1,15 +1,9 @@
 """Whether a call would work: checked for `/healthz`, before serving and by `voicehook doctor`."""
 
-import asyncio
-
 import redis
-from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.db import Error, connection
-from django.http import HttpRequest, JsonResponse
 
-from calls.runtime.engines import warm_up
-from calls.speech.store import ModelUnavailable
 from voicehook.refusal import Refusal
 
 
@@ -37,13 +31,3 @@ def check_redis() -> str:
     except redis.RedisError as error:
         raise Unhealthy("Redis does not answer. Check REDIS_URL, and that Redis is running.") from error
     return "answers; background tasks need `voicehook worker`"
-
-
-async def healthz(request: HttpRequest) -> JsonResponse:
-    try:
-        await asyncio.gather(warm_up(), sync_to_async(check_database)(), sync_to_async(check_redis)())
-    except Unhealthy as problem:
-        return JsonResponse({"ok": False, "detail": str(problem)}, status=503)
-    except ModelUnavailable:
-        return JsonResponse({"ok": False, "detail": "A speech model is missing. Run `voicehook doctor`."}, status=503)
-    return JsonResponse({"ok": True})

@@ -5,7 +5,7 @@ from django.urls import path, re_path
 import accounts.views
 import calls.views
 from voicehook.api import api, no_such_endpoint
-from voicehook.health import healthz
+from voicehook.views import healthz
 
 admin.site.site_header = admin.site.site_title = "Voicehook"
 

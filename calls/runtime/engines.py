@@ -6,8 +6,8 @@ from django.conf import settings
 from accounts.models import VoiceSettings
 from calls.room.phrases import phrases_for
 from calls.speech.engine import Ears, LocalEngine
-from calls.speech.rendition import Remembering, Rendition
 from calls.speech.store import ModelStore
+from calls.speech.synthesis.rendition import Remembering, Rendition
 
 
 def model_store(*, may_download: bool = True) -> ModelStore:

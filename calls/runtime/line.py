@@ -17,7 +17,7 @@ from calls.runtime.terms import Terms
 from calls.speech.audio import LINE_RATE_HZ, Samples
 from calls.speech.engine import Ears
 from calls.speech.listener import Listener, RecognitionFailed
-from calls.speech.turns import Caption, Notice, TurnEnded, VoiceBegan
+from calls.speech.turn_taking.turns import Caption, Notice, TurnEnded, VoiceBegan
 from voicehook.refusal import Refusal
 
 MOST_UNSENT = 2000

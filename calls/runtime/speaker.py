@@ -12,8 +12,8 @@ from calls.runtime.line import Line
 from calls.speech.audio import LINE_RATE_HZ
 from calls.speech.interfaces import Voice
 from calls.speech.pool import Priority
-from calls.speech.rendition import Remembering, Rendition
 from calls.speech.store import ModelUnavailable
+from calls.speech.synthesis.rendition import Remembering, Rendition
 
 log = logging.getLogger(__name__)
 

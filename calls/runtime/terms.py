@@ -1,8 +1,8 @@
 import re
 from collections.abc import Iterable
 
-from calls.speech.terms import terms_in
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.terms import terms_in
+from calls.speech.recognition.vocabulary import Vocabulary
 
 MOST_LEARNED = 200
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
-from calls.speech.batch import DetectionBatch
+from calls.speech.detection.batch import DetectionBatch
+from calls.speech.detection.vad import VoiceDetector
 from calls.speech.interfaces import Recogniser, Voice
-from calls.speech.moonshine import Moonshine
-from calls.speech.piper import Piper
-from calls.speech.pitched import Pitched
 from calls.speech.pool import Pool
+from calls.speech.recognition.moonshine import Moonshine
+from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.store import ModelStore
-from calls.speech.turn_end import TurnJudge
-from calls.speech.vad import VoiceDetector
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.synthesis.piper import Piper
+from calls.speech.synthesis.pitched import Pitched
+from calls.speech.turn_taking.turn_end import TurnJudge
 
 T = TypeVar("T")
 
@@ -78,12 +78,12 @@ class LocalEngine:
             if fast:
                 recogniser = Moonshine(self.store)
             else:
-                from calls.speech.whisper import Whisper
+                from calls.speech.recognition.whisper import Whisper
 
                 recogniser = Whisper(self.store, "small", language)  # base gets half of the words in German wrong
             # The first run is slow, and sets aside the memory for the longest phrase.
             recogniser.recognise(silence(10 * MODEL_RATE_HZ), Vocabulary(), threading.Event())
-            return Ears(recogniser, TurnJudge(self.store, language))
+            return Ears(recogniser, TurnJudge(language))
 
         return await self._once((language, fast), load)
 

@@ -39,7 +39,9 @@ def split_in_three(source: Path, folder: Path) -> None:
     (durations,) = (node.output[0] for node in model.graph.node if node.op_type == "Ceil")
     frames = inputs_of["/dec/conv_pre/Conv"][0]
     mask = made_by[frames].input[1]
-    plan = next(node.input[0] for node in model.graph.node if node.name.startswith("/flow/") and node.op_type == "Slice")
+    plan = next(
+        node.input[0] for node in model.graph.node if node.name.startswith("/flow/") and node.op_type == "Slice"
+    )
     model.graph.value_info.extend(
         onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, None])
         for name in (plan, mask, frames, durations)

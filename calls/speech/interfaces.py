@@ -6,7 +6,7 @@ from threading import Event
 from typing import Protocol
 
 from calls.speech.audio import Samples
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ, Resampler, Samples, silence
-from calls.speech.batch import Microphone
-from calls.speech.echo import EchoCanceller
+from calls.speech.detection.batch import Microphone
+from calls.speech.detection.echo import EchoCanceller
+from calls.speech.detection.vad import WINDOW
 from calls.speech.engine import Ears, LocalEngine
 from calls.speech.pool import Priority
-from calls.speech.turn_end import Heard
-from calls.speech.turns import Abandon, Notice, Phrase, Recognise, Step, Turns
-from calls.speech.vad import WINDOW
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.turn_taking.turn_end import Heard
+from calls.speech.turn_taking.turns import Abandon, Notice, Phrase, Recognise, Step, Turns
 
 log = logging.getLogger(__name__)
 

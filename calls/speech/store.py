@@ -16,6 +16,8 @@ from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
 
+DATA = Path(__file__).parent / "data"  # what is small enough to ship
+
 
 class ModelUnavailable(Refusal):
     def __init__(self, problem_and_fix: str) -> None:

@@ -14,10 +14,10 @@ import soundfile
 import soxr
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
+from calls.speech.detection.vad import WINDOW, VoiceDetector, VoiceMemory
 from calls.speech.interfaces import Recognition
-from calls.speech.moonshine import Moonshine
-from calls.speech.vad import WINDOW, VoiceDetector, VoiceMemory
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.moonshine import Moonshine
+from calls.speech.recognition.vocabulary import Vocabulary
 from tests.sound import at_peak
 
 FRAME = MODEL_RATE_HZ // 100

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from calls.speech.piper import Piper
 from calls.speech.store import ModelStore
-from calls.speech.turn_end import HEAD
+from calls.speech.synthesis.piper import Piper
+from calls.speech.turn_taking.turn_end import HEAD
 from tests.bench.turn_examples import Examples, load
 
 SCRIPT = Path(__file__).with_name("turn_requests.txt")

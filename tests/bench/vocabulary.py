@@ -19,12 +19,12 @@ import onnxruntime
 import soxr
 
 from calls.speech.audio import MODEL_RATE_HZ
-from calls.speech.moonshine import Moonshine
-from calls.speech.piper import Piper
+from calls.speech.recognition.moonshine import Moonshine
+from calls.speech.recognition.terms import terms_in
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.recognition.whisper import Whisper
 from calls.speech.store import ModelStore
-from calls.speech.terms import terms_in
-from calls.speech.vocabulary import Vocabulary
-from calls.speech.whisper import Whisper
+from calls.speech.synthesis.piper import Piper
 from tests.sound import clips, normalised, room_noise
 
 VOICES = ["en_US-bryce-medium", "en_US-kristin-medium", "en_US-norman-medium"]

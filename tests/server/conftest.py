@@ -14,7 +14,7 @@ from django.core.management import call_command
 from accounts.actions import create_account, issue_token
 from accounts.models import Token
 from calls.runtime.database import in_database
-from calls.runtime.engines import warm_up
+from calls.runtime.engines import local_engine, warm_up
 from calls.runtime.switchboard import switchboard
 from tests.clients import Person
 from voicehook import server
@@ -36,6 +36,7 @@ def readers_of(feed):
 @pytest.fixture(scope="session")
 def url():
     call_command("migrate", verbosity=0)
+    asyncio.run(local_engine().voice("en"))._scales[[0, 2]] = 0  # the noise that makes each run sound different
     asyncio.run(warm_up())
     listener = socket.create_server(("127.0.0.1", 0))
     daphne = server.build(listener)

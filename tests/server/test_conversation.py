@@ -1,27 +1,26 @@
 """Real sound through the whole server, in real time."""
 
 import asyncio
-import threading
 
 import numpy as np
 import pytest
 import soxr
 
 from calls.runtime.engines import local_engine
-from calls.speech.vocabulary import Vocabulary
-from tests.clients import RATE_HZ, until
+from tests.clients import AUDIBLE, RATE_HZ, until
 from tests.sound import ToneVoice, at_peak, clip, room_noise, said, word_errors
+from tests.speech import hearing
 
-THINKING_GAPS_S = (0.87, 5.8)
 LONG_ANSWER = (
     "The migration finished on the staging database without any errors, and every row is accounted for. "
     "After that I restarted both workers and watched the queue drain completely."
 )
 
 
-def synthesised(voice, text):
-    speech = voice.speak(text.split())
-    return at_peak(soxr.resample(np.concatenate(list(speech.pieces)), speech.rate_hz, RATE_HZ))
+def synthesised(store, text):
+    sound = at_peak(soxr.resample(hearing.said(store, text), 16_000, RATE_HZ))
+    first, last = np.flatnonzero(np.abs(sound) > AUDIBLE)[[0, -1]]
+    return sound[first:last]
 
 
 def pause(seconds):
@@ -64,7 +63,7 @@ async def test_speech_reaches_the_agent_and_the_answer_is_intelligible(phone, ag
     phone.received.clear()
     await agent.status_of(await agent.say("The tests are passing now."), "spoken")
     answer = soxr.resample(np.concatenate(phone.received).astype(np.float32), RATE_HZ, 16_000)
-    assert "passing" in moonshine.recognise(answer, Vocabulary(), threading.Event()).text
+    assert "passing" in hearing.hear(moonshine, answer).text
 
 
 async def test_captions_go_to_people_only(phone, agent):
@@ -130,7 +129,7 @@ def key_clicks(seconds):
 
 
 @pytest.mark.parametrize("push_to_talk", [False, True])
-async def test_noise_says_nothing_and_a_real_thank_you_gets_through(phone, agent, voice, push_to_talk):
+async def test_noise_says_nothing_and_a_real_thank_you_gets_through(phone, agent, store, push_to_talk):
     noises = [pause(10), fan(10), key_clicks(10), np.tile(said("nospeech-room", 0.2), 3)]
     for number, noise in enumerate(noises, 1):
         if push_to_talk:
@@ -139,7 +138,7 @@ async def test_noise_says_nothing_and_a_real_thank_you_gets_through(phone, agent
         if push_to_talk:
             await phone.socket.send_json({"type": "talk", "held": False})
             await until(lambda n=number: [h["state"] for h in phone.topic("room.hearing")].count("nothing") == n)
-    await phone.speak(np.concatenate([pause(1), synthesised(voice, "Thank you.")]))
+    await phone.speak(np.concatenate([pause(1), synthesised(store, "Thank you.")]))
     assert word_errors("thank you", (await agent.next())["text"]) == 0
 
 
@@ -154,15 +153,14 @@ async def test_a_short_answer_straight_after_a_question_arrives_once(phone, agen
 
 
 @pytest.mark.parametrize(("pause_s", "patience_ms"), [(1.5, None), (4, 5000)])
-async def test_a_thinking_pause_does_not_end_the_turn(person, pause_s, patience_ms):
+async def test_a_thinking_pause_does_not_end_the_turn(person, store, pause_s, patience_ms):
     await person.prefer(patienceMs=patience_ms)
-    speech = said("lj001-0005")
-    gaps = [int(seconds * RATE_HZ) for seconds in THINKING_GAPS_S]
-    first, second, third = np.split(speech, gaps)
+    parts = ["Please go through the", "release notes and tell me whether", "anything is missing."]
+    sound = np.concatenate([piece for part in parts for piece in (pause(pause_s), synthesised(store, part))][1:])
     async with person.calling() as phone:
         agent = await phone.invite()
-        await phone.speak(np.concatenate([first, pause(pause_s), second, pause(pause_s), third]))
-        assert word_errors(clip("lj001-0005").text, (await agent.next())["text"]) <= 0.2
+        await phone.speak(sound)
+        assert word_errors(" ".join(parts), (await agent.next())["text"]) <= 0.15
 
 
 async def test_an_answer_waits_while_the_person_talks(phone, agent):
@@ -244,16 +242,16 @@ async def test_the_language_of_a_call_chooses_its_recogniser_and_phrases(person,
         await until(lambda: "Hallo," in voice.words)
         agent = await phone.invite()
         await phone.speak(said("lang-de"))
-        assert "Portal" in (await agent.next())["text"]
+        assert "Raum wurde als" in (await agent.next())["text"]
         assert agent.joined["lang"] == "de"
 
 
-async def test_listed_terms_and_those_an_agent_used_are_spelled_as_written(person, voice):
+async def test_listed_terms_and_those_an_agent_used_are_spelled_as_written(person, store):
     await person.prefer(vocabulary=["WebHook"])
     async with person.calling() as phone:
         agent = await phone.invite()
         await agent.send("operator.status", {"doing": "Reading the GreenField module"})
-        await phone.speak(synthesised(voice, "Please check the web hook in the green field module."))
+        await phone.speak(synthesised(store, "Please check the web hook in the green field module."))
         text = (await agent.next())["text"]
         assert "WebHook" in text
         assert "GreenField" in text

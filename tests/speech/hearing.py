@@ -6,8 +6,8 @@ from threading import Event
 import numpy as np
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
-from calls.speech.piper import Piper
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.synthesis.piper import Piper
 from tests.bench.vocabulary import as_a_phrase, spoken
 from tests.sound import clip, room_noise
 

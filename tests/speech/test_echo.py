@@ -9,9 +9,9 @@ import pytest
 import soxr
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
-from calls.speech.echo import EchoCanceller
-from calls.speech.vad import WINDOW, WINDOW_MS, VoiceMemory
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.detection.echo import EchoCanceller
+from calls.speech.detection.vad import WINDOW, WINDOW_MS, VoiceMemory
+from calls.speech.recognition.vocabulary import Vocabulary
 from tests.sound import at_peak, clip, room_noise
 
 SENTENCE = "librivox-0880"

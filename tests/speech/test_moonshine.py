@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
-from calls.speech.draft import without_loop
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.draft import without_loop
+from calls.speech.recognition.vocabulary import Vocabulary
 from tests.sound import at_peak, clip, clips, normalised, room_noise, word_errors
 from tests.speech.hearing import NOISES, hear, phrase, said
 

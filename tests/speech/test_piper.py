@@ -3,8 +3,8 @@ import onnxruntime
 import pytest
 from piper.phoneme_ids import phonemes_to_ids
 
-from calls.speech import piper
-from calls.speech.phonemes import phonemes
+from calls.speech.synthesis import piper
+from calls.speech.text.phonemes import phonemes
 
 SENTENCE = "The migration restarted after the schema changed, and then it finished."
 

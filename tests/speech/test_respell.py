@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calls.speech.phonemes import phonemes
-from calls.speech.respell import LONGEST_SPOKEN, respell
-from calls.speech.wording import WORDINGS
+from calls.speech.text.phonemes import phonemes
+from calls.speech.text.respell import LONGEST_SPOKEN, respell
+from calls.speech.text.wording import WORDINGS
 
 ENGLISH = {
     "src/calls/room/floor.py": "room slash floor dot pie",

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calls.speech.audio import MODEL_RATE_HZ
-from calls.speech.prose import blocks
-from calls.speech.speakable import clauses
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.text.prose import blocks
+from calls.speech.text.speakable import clauses
 
 CODE = "\n".join(f"secret_{line} = compute({line})" for line in range(30))
 REPORT = f"""# Build report

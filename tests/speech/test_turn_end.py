@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from calls.speech.audio import MODEL_RATE_HZ, silence
+from calls.speech.detection.vad import WINDOW, VoiceMemory
 from calls.speech.interfaces import Recognition
-from calls.speech.pace import SHORTEST_WAIT_MS, Pace
-from calls.speech.turn_end import Heard, TurnJudge
-from calls.speech.turns import Recognise, TurnEnded, Turns
-from calls.speech.vad import WINDOW, VoiceMemory
-from calls.speech.vocabulary import Vocabulary
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.turn_taking.pace import SHORTEST_WAIT_MS, Pace
+from calls.speech.turn_taking.turn_end import Heard, TurnJudge
+from calls.speech.turn_taking.turns import Recognise, TurnEnded, Turns
 from tests.sound import at_peak, clip, clips, room_noise, word_errors
 from tests.speech.hearing import hear, said
 
@@ -30,7 +30,7 @@ STEADY = room_noise(1.5, MODEL_RATE_HZ, level=0.1)  # stands for speech with no 
 
 @pytest.fixture(scope="module")
 def judges(store):
-    return {language: TurnJudge(store, language) for language in ("en", "de", "fi")}
+    return {language: TurnJudge(language) for language in ("en", "de", "fi")}
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calls.speech import turns as limits
-from calls.speech.turn_end import Heard
-from calls.speech.turns import Abandon, Caption, Recognise, TurnEnded, Turns, VoiceBegan
-from calls.speech.vad import WINDOW, WINDOW_MS
+from calls.speech.detection.vad import WINDOW, WINDOW_MS
+from calls.speech.turn_taking import turns as limits
+from calls.speech.turn_taking.turn_end import Heard
+from calls.speech.turn_taking.turns import Abandon, Caption, Recognise, TurnEnded, Turns, VoiceBegan
 
 
 class Script:

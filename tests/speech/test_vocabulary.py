@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calls.speech.draft import Draft
-from calls.speech.terms import LONGEST_TERM, terms_in
-from calls.speech.vocabulary import MOST_SECOND_LOOKS, MOST_TERMS, Vocabulary
+from calls.speech.recognition.draft import Draft
+from calls.speech.recognition.terms import LONGEST_TERM, terms_in
+from calls.speech.recognition.vocabulary import MOST_SECOND_LOOKS, MOST_TERMS, Vocabulary
 from tests.bench.vocabulary import TERMS, holds, long_list, term_sentences
 from tests.sound import clips
 from tests.speech.hearing import hear, phrase, said

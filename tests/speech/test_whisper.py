@@ -5,9 +5,9 @@ from threading import Event
 
 import pytest
 
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.recognition.whisper import Whisper
 from calls.speech.store import ModelUnavailable
-from calls.speech.vocabulary import Vocabulary
-from calls.speech.whisper import Whisper
 from tests.sound import clip, normalised, word_errors
 from tests.speech.hearing import NOISES, hear, phrase, said
 
@@ -68,7 +68,6 @@ def test_an_unknown_language_is_refused(store):
 
 
 def test_the_languages_are_known_without_loading_the_runtime():
-    check = (
-        "from calls.speech.whisper import *; import sys; assert 'de' in LANGUAGES and 'ctranslate2' not in sys.modules"
-    )
+    check = "from calls.speech.recognition.whisper import *; import sys\n"
+    check += "assert 'de' in LANGUAGES and 'ctranslate2' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True)

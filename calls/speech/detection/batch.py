@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from calls.speech.audio import Samples
-from calls.speech.vad import VoiceDetector, VoiceMemory
+from calls.speech.detection.vad import VoiceDetector, VoiceMemory
 
 ABOVE_FLOOR = 1.7  # in power; speech as loud as the noise around it doubles that
 FLOOR_RISE = 1.03  # for each window, so about 4 dB a second

@@ -10,8 +10,8 @@ from piper.phoneme_ids import phonemes_to_ids
 from calls.speech.audio import Samples
 from calls.speech.graphs import split_in_three
 from calls.speech.interfaces import Speech
-from calls.speech.phonemes import phonemes
 from calls.speech.store import ModelStore, load_graph
+from calls.speech.text.phonemes import phonemes
 
 REPO = "rhasspy/piper-voices"
 SAMPLES_PER_FRAME = 256

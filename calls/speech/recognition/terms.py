@@ -2,11 +2,12 @@
 
 import gzip
 import re
-from pathlib import Path
+
+from calls.speech.store import DATA
 
 LONGEST_TERM = 60  # characters
 
-_ENGLISH = frozenset(gzip.decompress((Path(__file__).parent / "data" / "english_words.txt.gz").read_bytes()).split())
+_ENGLISH = frozenset(gzip.decompress((DATA / "english_words.txt.gz").read_bytes()).split())
 _ADDRESS = re.compile(r"://|@")
 _NAME = re.compile(r"[^\W_]+(?:[_.'-]{1,2}[^\W_]+)*")
 _CODE_SHAPE = re.compile(r"[a-z][A-Z]|[A-Z]{2}|\w_|\w\w\.[a-z]|[A-Za-z]\d")

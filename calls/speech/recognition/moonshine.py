@@ -8,11 +8,11 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
-from calls.speech.draft import Draft, Scores, log_chances, most_tokens, without_loop
 from calls.speech.graphs import quantise_output_layer
 from calls.speech.interfaces import NOTHING, Recognition
+from calls.speech.recognition.draft import Draft, Scores, log_chances, most_tokens, without_loop
+from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.store import ModelStore, load_graph
-from calls.speech.vocabulary import Vocabulary
 
 REPO = "onnx-community/moonshine-base-ONNX"
 START, END, YOU = 1, 2, 887

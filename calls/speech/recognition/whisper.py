@@ -11,11 +11,11 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
-from calls.speech.draft import Draft, log_chances, most_tokens, without_loop
 from calls.speech.interfaces import NOTHING, Recognition
+from calls.speech.recognition.draft import Draft, log_chances, most_tokens, without_loop
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.recognition.whisper_weights import DECODING, TOKENIZER, convert_whisper
 from calls.speech.store import ModelStore, ModelUnavailable
-from calls.speech.vocabulary import Vocabulary
-from calls.speech.whisper_weights import DECODING, TOKENIZER, convert_whisper
 
 _CODES = """
     af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id is

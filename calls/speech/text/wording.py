@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).parent / "data" / "spoken"
+from calls.speech.store import DATA
+
+FOLDER = DATA / "spoken"
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from collections import deque
 import numpy as np
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples, silence
-from calls.speech.echo_path import EchoPath, energy
-from calls.speech.echo_search import DELAYS, HEARD, PLAYED, likeness
-from calls.speech.vad import WINDOW, WINDOW_MS
+from calls.speech.detection.echo_path import EchoPath, energy
+from calls.speech.detection.echo_search import DELAYS, HEARD, PLAYED, likeness
+from calls.speech.detection.vad import WINDOW, WINDOW_MS
 
 LONGEST_QUEUE = 5 * MODEL_RATE_HZ  # beyond this the microphone has stopped, and the oldest sound is forgotten
 JITTER = MODEL_RATE_HZ // 10  # how far the player's starts and stops may be from where we place them

@@ -8,7 +8,7 @@ import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
-from calls.speech.phonemes import phonemes
+from calls.speech.text.phonemes import phonemes
 
 # Each sound is written as three letters: its manner, its place and itself. A plain edit distance then
 # charges less for "b" heard as "p" than for "b" heard as "s".

@@ -9,8 +9,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from calls.speech.quantities import QUANTITY_RULES, Rule, any_of
-from calls.speech.wording import WORDINGS, Wording, wording_for
+from calls.speech.text.quantities import QUANTITY_RULES, Rule, any_of
+from calls.speech.text.wording import WORDINGS, Wording, wording_for
 
 LONGEST_TOKEN, LONGEST_SPOKEN = 160, 120  # characters
 LONGEST_PATH, PATH_PARTS_KEPT = 3, 2

@@ -15,9 +15,9 @@ from functools import partial
 import numpy as np
 
 from calls.speech.audio import Samples
-from calls.speech.pace import SHORTEST_WAIT_MS, Pace
-from calls.speech.turn_end import Heard
-from calls.speech.vad import WINDOW_MS
+from calls.speech.detection.vad import WINDOW_MS
+from calls.speech.turn_taking.pace import SHORTEST_WAIT_MS, Pace
+from calls.speech.turn_taking.turn_end import Heard
 
 VOICE_STARTS, VOICE_CONTINUES = 0.5, 0.35
 LEAD_IN_MS = 224  # keeps a first soft sound; more makes the recogniser say nothing

@@ -10,10 +10,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from calls.speech.draft import Draft
-from calls.speech.likeness import LETTERS_PER_SOUND, alike, sound_of
-from calls.speech.respell import respell
-from calls.speech.terms import LONGEST_TERM, is_ordinary
+from calls.speech.recognition.draft import Draft
+from calls.speech.recognition.likeness import LETTERS_PER_SOUND, alike, sound_of
+from calls.speech.recognition.terms import LONGEST_TERM, is_ordinary
+from calls.speech.text.respell import respell
 
 # For each text, the log chance that the speech begins with it, give or take one constant for them all.
 Likelihoods = Callable[[list[str]], list[float]]

@@ -6,7 +6,7 @@ A name in capitals in a pattern stands for any entry of that table of the langua
 import re
 from collections.abc import Callable, Iterable
 
-from calls.speech.wording import Wording
+from calls.speech.text.wording import Wording
 
 Rule = tuple[str, Callable[[re.Match[str], Wording], str]]  # a pattern, and how to say a match
 

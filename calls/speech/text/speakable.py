@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from calls.speech.prose import CODE_BLOCK, LONG_INLINE_CODE, Block, blocks
-from calls.speech.quantities import DAY, any_of
-from calls.speech.respell import PUNCTUATION, respell
-from calls.speech.wording import WORDINGS, Wording, wording_for
+from calls.speech.text.prose import CODE_BLOCK, LONG_INLINE_CODE, Block, blocks
+from calls.speech.text.quantities import DAY, any_of
+from calls.speech.text.respell import PUNCTUATION, respell
+from calls.speech.text.wording import WORDINGS, Wording, wording_for
 
 # In spoken words. The first clause decides the time to first audio; every cut harms the intonation.
 SHORTEST_CLAUSE, LONGEST_FIRST_CLAUSE, LONGEST_CLAUSE = 3, 12, 30

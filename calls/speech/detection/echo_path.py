@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from calls.speech.audio import Samples, silence
-from calls.speech.vad import WINDOW
+from calls.speech.detection.vad import WINDOW
 
 PARTITIONS = 8  # of one window each: 256 ms of room
 HEADROOM = 128  # samples of filter before the echo's strongest arrival

@@ -11,7 +11,7 @@ import numpy as np
 from calls.speech.audio import LINE_RATE_HZ, Resampler, Samples, silence
 from calls.speech.interfaces import Speech, Voice
 from calls.speech.pool import Pool, Priority
-from calls.speech.speakable import clauses
+from calls.speech.text.speakable import clauses
 
 
 @dataclass(frozen=True)

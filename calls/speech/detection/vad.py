@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples, silence
-from calls.speech.store import load_graph
+from calls.speech.store import DATA, load_graph
 
 WINDOW = 512
 WINDOW_MS = WINDOW * 1000 // MODEL_RATE_HZ
@@ -24,7 +23,7 @@ class VoiceMemory:
 
 class VoiceDetector:
     def __init__(self) -> None:
-        self._model = load_graph(Path(__file__).parent / "data" / "silero_vad.onnx")
+        self._model = load_graph(DATA / "silero_vad.onnx")
 
     def chances(self, memories: Sequence[VoiceMemory], windows: Sequence[Samples]) -> list[float]:
         """The chance of a voice in each microphone's next window."""

@@ -4,16 +4,15 @@ import math
 import re
 import tomllib
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
 from calls.speech.interfaces import Recognition
-from calls.speech.store import ModelStore
+from calls.speech.store import DATA
 
-WORDS = Path(__file__).parent / "data" / "turn_words.toml"
-HEAD = Path(__file__).parent / "data" / "turn_head.npz"
+WORDS = DATA / "turn_words.toml"
+HEAD = DATA / "turn_head.npz"
 WORD = re.compile(r"\w[\w'’-]*")
 CONTEXT_CHARACTERS = 200
 
@@ -54,7 +53,7 @@ class Heard:
 class TurnJudge:
     """For one language. It keeps no state, so threads may share it."""
 
-    def __init__(self, store: ModelStore, language: str) -> None:
+    def __init__(self, language: str) -> None:
         language = language.partition("-")[0].lower()
         lists = tomllib.loads(WORDS.read_text("utf-8")).get(language, {})
         self._dangling, self._leaning, self._answers, self._closing = (

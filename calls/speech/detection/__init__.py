@@ -1,0 +1,1 @@
+"""Whether a microphone holds a person's voice, and not noise or our own."""

@@ -1,0 +1,1 @@
+"""Speech to words, steered by a call's terms."""

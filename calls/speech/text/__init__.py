@@ -1,0 +1,1 @@
+"""An agent's text, made fit for listening."""

@@ -1,0 +1,1 @@
+"""Where a person's phrases and turns end."""
