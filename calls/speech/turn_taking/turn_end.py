@@ -17,8 +17,9 @@ WORD = re.compile(r"\w[\w'’-]*")
 CONTEXT_CHARACTERS = 200
 
 # The head scores a phrase's ending twice, from about 0 to 1: could it stand as it is, and does it sound like the last?
-# These limits give the least delay for their share of cut-offs, on speakers that the head was not fitted to.
-MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.76, 0.4
+# On speakers that the head was not fitted to, these limits give two ends in three the shortest wait. Stricter ones
+# save few cut-offs, because most come in pauses that outlast the middle wait too.
+MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.68, 0.35
 LEANING_COST = 0.2  # also of a comma at the end
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
 FEW_WORDS, REQUEST_GAIN = 4, 0.15  # a reader goes on after so few or after a question, but a caller seldom does
