@@ -20,7 +20,7 @@ CONTEXT_CHARACTERS = 200
 # On speakers that the head was not fitted to, these limits give two ends in three the shortest wait. Stricter ones
 # save few cut-offs, because most come in pauses that outlast the middle wait too.
 MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.68, 0.35
-LEANING_COST = 0.2  # also of a comma at the end
+LEANING_COST = 0.2  # also of a comma at the end; either is too common in whole sentences to earn the longest wait
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
 FEW_WORDS, REQUEST_GAIN = 4, 0.15  # a reader goes on after so few or after a question, but a caller seldom does
 BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
@@ -101,11 +101,11 @@ class TurnJudge:
         return 1 / (1 + math.exp(-(BIAS + FULL_STOP_WEIGHT * log_odds + LEANING_WEIGHT * leans)))
 
     def _by_head(self, ending: Samples, word_count: int, leans: bool, mark: str) -> float:
-        by_words = -LEANING_COST if leans or mark == "," else LONE_WORD_GAIN * (word_count == 1)
-        whole, final = self._weights @ ending + self._biases + by_words
+        seems_open = leans or mark == ","
+        whole, final = self._weights @ ending + self._biases + LONE_WORD_GAIN * (word_count == 1 and not seems_open)
         if whole < MAYBE_WHOLE:
             return BROKEN_OFF
-        gain = REQUEST_GAIN * (mark == "?" or word_count <= FEW_WORDS)
+        gain = REQUEST_GAIN * (mark == "?" or word_count <= FEW_WORDS) - LEANING_COST * seems_open
         return SENTENCE_ENDED if whole + gain >= SURELY_WHOLE and final + gain >= FINAL else CLAUSE_ENDED
 
 
