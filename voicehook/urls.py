@@ -8,7 +8,7 @@ import accounts.views
 import calls.pairing
 import calls.views
 from voicehook.api import api, no_such_endpoint
-from voicehook.health import healthz
+from voicehook.views import healthz
 
 admin.site.site_header = admin.site.site_title = "Voicehook"
 

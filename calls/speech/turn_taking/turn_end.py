@@ -4,23 +4,23 @@ import math
 import re
 import tomllib
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
 from calls.speech.interfaces import Recognition
-from calls.speech.store import ModelStore
+from calls.speech.store import DATA
 
-WORDS = Path(__file__).parent / "data" / "turn_words.toml"
-HEAD = Path(__file__).parent / "data" / "turn_head.npz"
+WORDS = DATA / "turn_words.toml"
+HEAD = DATA / "turn_head.npz"
 WORD = re.compile(r"\w[\w'’-]*")
 CONTEXT_CHARACTERS = 200
 
 # The head scores a phrase's ending twice, from about 0 to 1: could it stand as it is, and does it sound like the last?
-# These limits give the least delay for their share of cut-offs, on speakers that the head was not fitted to.
-MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.76, 0.4
-LEANING_COST = 0.2  # also of a comma at the end
+# On speakers that the head was not fitted to, these limits give two ends in three the shortest wait. Stricter ones
+# save few cut-offs, because most come in pauses that outlast the middle wait too.
+MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.68, 0.35
+LEANING_COST = 0.2  # also of a comma at the end; either is too common in whole sentences to earn the longest wait
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
 FEW_WORDS, REQUEST_GAIN = 4, 0.15  # a reader goes on after so few or after a question, but a caller seldom does
 BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
@@ -54,7 +54,7 @@ class Heard:
 class TurnJudge:
     """For one language. It keeps no state, so threads may share it."""
 
-    def __init__(self, store: ModelStore, language: str) -> None:
+    def __init__(self, language: str) -> None:
         language = language.partition("-")[0].lower()
         lists = tomllib.loads(WORDS.read_text("utf-8")).get(language, {})
         self._dangling, self._leaning, self._answers, self._closing = (
@@ -101,11 +101,11 @@ class TurnJudge:
         return 1 / (1 + math.exp(-(BIAS + FULL_STOP_WEIGHT * log_odds + LEANING_WEIGHT * leans)))
 
     def _by_head(self, ending: Samples, word_count: int, leans: bool, mark: str) -> float:
-        by_words = -LEANING_COST if leans or mark == "," else LONE_WORD_GAIN * (word_count == 1)
-        whole, final = self._weights @ ending + self._biases + by_words
+        seems_open = leans or mark == ","
+        whole, final = self._weights @ ending + self._biases + LONE_WORD_GAIN * (word_count == 1 and not seems_open)
         if whole < MAYBE_WHOLE:
             return BROKEN_OFF
-        gain = REQUEST_GAIN * (mark == "?" or word_count <= FEW_WORDS)
+        gain = REQUEST_GAIN * (mark == "?" or word_count <= FEW_WORDS) - LEANING_COST * seems_open
         return SENTENCE_ENDED if whole + gain >= SURELY_WHOLE and final + gain >= FINAL else CLAUSE_ENDED
 
 
