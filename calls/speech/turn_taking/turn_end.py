@@ -17,12 +17,12 @@ WORD = re.compile(r"\w[\w'’-]*")
 CONTEXT_CHARACTERS = 200
 
 # The head scores a phrase's ending twice, from about 0 to 1: could it stand as it is, and does it sound like the last?
-# On speakers that the head was not fitted to, these limits give two ends in three the shortest wait. Stricter ones
-# save few cut-offs, because most come in pauses that outlast the middle wait too.
-MAYBE_WHOLE, SURELY_WHOLE, FINAL = 0.44, 0.68, 0.35
-LEANING_COST = 0.2  # also of a comma at the end; either is too common in whole sentences to earn the longest wait
+# On speakers that the head was not fitted to, these limits give three ends in four the shortest wait. Stricter
+# ones save few cut-offs, because most come in pauses that outlast the middle wait too.
+MAYBE_WHOLE, SURELY_ENDED = 0.44, 1.1  # for the first score, and for their sum
+LEANING_COST = 0.4
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
-FEW_WORDS, REQUEST_GAIN = 4, 0.15  # a reader goes on after so few or after a question, but a caller seldom does
+FEW_WORDS, REQUEST_GAIN = 4, 0.3  # a reader goes on after so few or after a question, but a caller seldom does
 BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
 # Other recognisers give only their full stop. These log odds of having finished are set by judgement.
 BIAS, FULL_STOP_WEIGHT, LEANING_WEIGHT = -0.5, 0.6, -2.0
@@ -96,17 +96,16 @@ class TurnJudge:
             return ANSWERED
         leans = words[-1] in self._leaning
         if recognition.ending is not None:
-            return self._by_head(recognition.ending, len(words), leans, mark=recognition.text[-1])
+            return self._by_head(recognition.ending, len(words), leans, asks=recognition.text.endswith("?"))
         log_odds = math.log((recognition.sentence_end + 1e-3) / (1 - recognition.sentence_end + 1e-3))
         return 1 / (1 + math.exp(-(BIAS + FULL_STOP_WEIGHT * log_odds + LEANING_WEIGHT * leans)))
 
-    def _by_head(self, ending: Samples, word_count: int, leans: bool, mark: str) -> float:
-        seems_open = leans or mark == ","
-        whole, final = self._weights @ ending + self._biases + LONE_WORD_GAIN * (word_count == 1 and not seems_open)
+    def _by_head(self, ending: Samples, word_count: int, leans: bool, asks: bool) -> float:
+        whole, final = self._weights @ ending + self._biases + LONE_WORD_GAIN * (word_count == 1 and not leans)
         if whole < MAYBE_WHOLE:
             return BROKEN_OFF
-        gain = REQUEST_GAIN * (mark == "?" or word_count <= FEW_WORDS) - LEANING_COST * seems_open
-        return SENTENCE_ENDED if whole + gain >= SURELY_WHOLE and final + gain >= FINAL else CLAUSE_ENDED
+        by_words = REQUEST_GAIN * (asks or word_count <= FEW_WORDS) - LEANING_COST * leans
+        return SENTENCE_ENDED if whole + final + by_words >= SURELY_ENDED else CLAUSE_ENDED
 
 
 def _ends_with_lone_word(speech: Samples) -> bool:
