@@ -20,7 +20,7 @@ CONTEXT_CHARACTERS = 200
 # On speakers that the head was not fitted to, these limits give three ends in four the shortest wait. Stricter
 # ones save few cut-offs, because most come in pauses that outlast the middle wait too.
 MAYBE_WHOLE, SURELY_ENDED = 0.44, 1.1  # for the first score, and for their sum
-LEANING_COST = 0.4
+LEANING_COST = 0.2
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
 FEW_WORDS, REQUEST_GAIN = 4, 0.3  # a reader goes on after so few or after a question, but a caller seldom does
 BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
@@ -101,11 +101,12 @@ class TurnJudge:
         return 1 / (1 + math.exp(-(BIAS + FULL_STOP_WEIGHT * log_odds + LEANING_WEIGHT * leans)))
 
     def _by_head(self, ending: Samples, word_count: int, leans: bool, asks: bool) -> float:
-        whole, final = self._weights @ ending + self._biases + LONE_WORD_GAIN * (word_count == 1 and not leans)
+        by_words = -LEANING_COST if leans else LONE_WORD_GAIN * (word_count == 1)
+        whole, final = self._weights @ ending + self._biases + by_words
         if whole < MAYBE_WHOLE:
             return BROKEN_OFF
-        by_words = REQUEST_GAIN * (asks or word_count <= FEW_WORDS) - LEANING_COST * leans
-        return SENTENCE_ENDED if whole + final + by_words >= SURELY_ENDED else CLAUSE_ENDED
+        gain = REQUEST_GAIN * (asks or word_count <= FEW_WORDS)
+        return SENTENCE_ENDED if whole + final + gain >= SURELY_ENDED else CLAUSE_ENDED
 
 
 def _ends_with_lone_word(speech: Samples) -> bool:
