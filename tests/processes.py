@@ -63,7 +63,10 @@ def postgresql():
         if user:
             shutil.chown(folder, user)
         quietly = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.run([programs / "initdb", "-D.", "-Utester", "-Atrust", "-EUTF8", "-N"], check=True, **quietly)
+        locale = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
+        subprocess.run(
+            [programs / "initdb", "-D.", "-Utester", "-Atrust", f"--locale={locale}", "-N"], check=True, **quietly
+        )
         port = free_port()
         command = [programs / "postgres", "-D.", "-F", f"-p{port}", "-h127.0.0.1", f"-k{folder}", "-N40"]
         with running(*command, stop=signal.SIGQUIT, **quietly) as process:

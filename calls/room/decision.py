@@ -44,6 +44,7 @@ class Decision:
     recent: str = ""
     faq: tuple[dict[str, str], ...] = ()
     number: int = 0
+    revision: int = 0  # counts its owner's changes
     at: float = 0
     state: Literal["open", "decided", "deleted"] = "open"
     answer: Answer | None = None
@@ -52,7 +53,7 @@ class Decision:
 
     def as_item(self) -> Json:
         """What people are shown."""
-        shown = ("id", "number", "question", "options", "recommend", "state", "at")
+        shown = ("id", "number", "revision", "question", "options", "recommend", "state", "at")
         item = {name: getattr(self, name) for name in shown} | {"agent": self.label, "from": self.label}
         if answer := self.answer:
             item |= {"verdict": answer.verdict, "option": answer.option, "answer": answer.text}

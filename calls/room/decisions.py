@@ -46,10 +46,15 @@ class Decisions:
             raise Refusal(409, "already_decided", f"Decision {decision.number} is already decided.")
         if "options" in fields and fields["options"] != decision.options:
             fields.setdefault("recommend", None)  # it pointed into the old list
-        return self._put(replace(decision, **fields))
+        return self._put(replace(decision, **fields, revision=decision.revision + 1))
 
-    def answer(self, person: Person, decision_id: str, answer: Answer) -> Decision:
+    def answer(self, person: Person, decision_id: str, answer: Answer, revision: int | None = None) -> Decision:
+        """`revision` is the one that the person saw."""
         decision = self._find(decision_id)
+        if revision not in (None, decision.revision):
+            raise Refusal(
+                409, "changed", f"Decision {decision.number} has just been changed. Read it and answer again."
+            )
         changed = decision.state == "decided"
         if changed and self._changeable.get(decision_id) != person.identity:
             raise Refusal(409, "already_decided", f"Decision {decision.number} was already decided by {decision.by}.")

@@ -9,9 +9,9 @@ from calls.room.delta.catching_up import CatchingUp
 from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Announce, Outbox
 from calls.room.floor import Floor
-from calls.room.packets import Company, HumanState
+from calls.room.packets import Company, Hearing, HumanState
 from calls.room.queue import SayQueue
-from calls.room.roster import Person, Roster
+from calls.room.roster import LISTENING, Person, Roster
 from calls.room.turns import Turns
 from voicehook.refusal import Refusal
 
@@ -32,6 +32,7 @@ class People:
     _catching_up: CatchingUp
     _replays: Sequence[Callable[[str], None]]
     _end: Callable[[str], None]
+    _owner_state: HumanState = LISTENING  # kept through a rejoin, or what waits would be spent on a muted page
 
     def joined(self, person: Person) -> None:
         if person.is_guest and sum(other.is_guest for other in self._roster.people.values()) >= MOST_GUESTS:
@@ -39,6 +40,7 @@ class People:
         if self._clock.is_set("empty"):
             self._clock.cancel("empty")
             self._outbox.send(Company("human_rejoined"), self._roster.operators)
+        person.state = person.state if person.is_guest else self._owner_state
         with self._noticing_who_listens():
             self._roster.put(person)
         for replay in self._replays:
@@ -47,7 +49,13 @@ class People:
             self._voice.once("greeting")
 
     def left(self, identity: str, *, hung_up: bool = False) -> None:
+        if identity in self._floor.turns:
+            self._outbox.send(
+                Hearing(identity, "nothing"), (other for other in self._roster.people if other != identity)
+            )
         self._floor.give_up(identity)
+        if not (person := self._roster.people[identity]).is_guest:
+            self._owner_state = person.state
         with self._noticing_who_listens():
             self._roster.remove(identity)
         self._turns.resume()

@@ -65,8 +65,8 @@ class Line:
     def set_state(self, state: packets.HumanState) -> None:
         self._act(lambda room: room.people.set_state(self.identity, state))
 
-    def decide(self, decision_id: str, answer: Answer) -> None:
-        self._act(lambda room: room.decisions.answer(self.person, decision_id, answer))
+    def decide(self, decision_id: str, answer: Answer, revision: int | None) -> None:
+        self._act(lambda room: room.decisions.answer(self.person, decision_id, answer, revision))
 
     def replay_decisions(self) -> None:
         self._act(lambda room: room.decisions.replay(self.identity))

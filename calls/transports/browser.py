@@ -95,7 +95,7 @@ class BrowserSocket:
             case DecideData(payload=click) if click.get:
                 self._line.replay_decisions()
             case DecideData(payload=click):
-                self._line.decide(click.id, Answer(click.verdict, click.option, click.text))
+                self._line.decide(click.id, Answer(click.verdict, click.option, click.text), click.revision)
             case HangUp():
                 self._live.hang_up(self._line)
 

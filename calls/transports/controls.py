@@ -48,6 +48,7 @@ class HumanData(Control):
 class Click(Control):
     get: bool = False
     id: Text = ""
+    revision: int | None = None
     verdict: Choice = "option"
     option: int | None = None
     text: Text | None = None

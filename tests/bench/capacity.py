@@ -29,8 +29,11 @@ async def cost_of_open_calls(count, restless):
     print(f"{count} open calls in {noise} noise: {cpu_ms:.1f} ms of CPU a second and {grown_mb:.1f} MB each")
 
 
-async def talk(conversation, sounds):
+async def talk(conversation):
     """Without a break: speech, the whole answer, and speech again."""
+    sounds = [at_peak(c.at(RATE_HZ)) for c in clips().values() if c.language == "en" and 1.5 < c.to_s - c.from_s < 3][
+        :5
+    ]
     await asyncio.sleep(random.uniform(0, 5))
     replies_ms = []
     for sound in random.sample(sounds, len(sounds)):
@@ -39,14 +42,22 @@ async def talk(conversation, sounds):
     return replies_ms
 
 
+async def reply_beside_open_calls(count):
+    """With a fixed silence, so that the figure shows the load and not how finished each clip happened to sound."""
+    async with server_with(count + 1) as (_, (talker, *others)), contextlib.AsyncExitStack() as stack:
+        await talker.prefer(patienceMs=200)
+        for listeners in ([], others):
+            for person in listeners:
+                await stack.enter_async_context(person.calling())
+            async with conversation_of(talker) as conversation:
+                print(f"Beside {len(listeners)} open calls: median reply {np.median(await talk(conversation)):.0f} ms")
+
+
 async def talking_calls(counts):
-    sounds = [at_peak(c.at(RATE_HZ)) for c in clips().values() if c.language == "en" and 1.5 < c.to_s - c.from_s < 3][
-        :5
-    ]
     for count in counts:
         async with server_with(count + 1) as (_, (latecomer, *people)), contextlib.AsyncExitStack() as stack:
             conversations = await asyncio.gather(*(stack.enter_async_context(conversation_of(p)) for p in people))
-            talking = asyncio.gather(*(talk(conversation, sounds) for conversation in conversations))
+            talking = asyncio.gather(*(talk(conversation) for conversation in conversations))
             await asyncio.sleep(20)
             status = (await latecomer.ask("POST", "/voice/calls", {})).status
             print(
@@ -57,10 +68,12 @@ async def talking_calls(counts):
 
 def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--open", type=int, default=50, help="calls that only listen; 0 skips this")
-    parser.add_argument("--talking", type=int, nargs="*", default=[1, 20, 30, 40])
+    parser.add_argument("--open", type=int, default=100, help="calls that only listen; 0 skips this")
+    parser.add_argument("--talking", type=int, nargs="*", default=[1, 20, 32, 44])
     options = parser.parse_args(arguments)
     random.seed(0)
-    for restless in (False, True) if options.open else ():
-        asyncio.run(cost_of_open_calls(options.open, restless))
+    if options.open:
+        for restless in (False, True):
+            asyncio.run(cost_of_open_calls(options.open, restless))
+        asyncio.run(reply_beside_open_calls(options.open))
     asyncio.run(talking_calls(options.talking))

@@ -143,3 +143,11 @@ def test_words_for_one_agent_do_not_decide_for_another(turn, called):
         stage.play(5)
     stage.talk(f"Ada, {turn}" if called else turn)
     assert (verdicts(stage, "bob"), stage.meant_for()) == ([], ["ada"])
+
+
+def test_a_click_on_wording_that_has_since_changed_decides_nothing():
+    stage = Stage("Ada")
+    seen = stage.ask("ada", "Deploy to staging?")
+    stage.room.decisions.change("ada", seen.id, question="Deploy to production?")
+    with pytest.raises(Refusal, match="changed"):
+        stage.room.decisions.answer(ME, seen.id, Answer("yes"), seen.revision)

@@ -112,3 +112,14 @@ def test_silence_counts_only_when_it_holds_for_everyone():
     set_listening(stage, "me", True)
     assert [state["speaker_muted"] for state in stage.received("ada", "room.human_state")] == [True, False]
     assert stage.play_all() == []
+
+
+def test_a_rejoin_with_the_sound_off_keeps_what_waits():
+    stage = Stage("Ada")
+    set_listening(stage, "me", False)
+    stage.say("ada", "It is done.")
+    stage.room.people.left("me")
+    stage.room.people.joined(Person("me", "Me"))
+    set_listening(stage, "me", False)
+    set_listening(stage, "me", True)
+    assert stage.play_all() == ["While you were away: Ada said: It is done."]

@@ -7,6 +7,8 @@ import pytest
 import soxr
 
 from calls.runtime.engines import local_engine
+from calls.speech.synthesis.rendition import Remembering
+from calls.speech.text.speakable import clauses
 from tests.clients import AUDIBLE, RATE_HZ, until
 from tests.sound import ToneVoice, at_peak, clip, room_noise, said, word_errors
 from tests.speech import hearing
@@ -102,18 +104,26 @@ async def test_a_sound_without_words_only_pauses_the_answer(phone, agent):
     assert all(answer["type"] == "timeout" for answer in agent.answers)
 
 
-async def test_the_voice_does_not_interrupt_itself_on_a_loudspeaker(phone, agent):
-    phone.echo_gain = 10 ** (-15 / 20)
-    seq = await agent.say(LONG_ANSWER)
-    await agent.status_of(seq, "spoken")
-    await phone.speak(pause(1))
-    assert [status["state"] for status in agent.states(seq)] == ["queued", "spoken"]
+async def test_the_voice_does_not_interrupt_itself_on_a_loudspeaker(person, use_voice):
+    # Rendered beforehand, because a busy test machine would starve the player and so move the echo.
+    voice = use_voice(Remembering(await local_engine().voice("en")))
+    for clause in clauses(LONG_ANSWER, "en"):
+        voice.speak([word.spoken for word in clause.words])
+    async with person.calling() as phone:
+        agent = await phone.invite()
+        await phone.speak(pause(1))
+        phone.echo_gain = 10 ** (-15 / 20)
+        seq = await agent.say(LONG_ANSWER)
+        await agent.status_of(seq, "spoken")
+        await phone.speak(pause(1))
+        assert [status["state"] for status in agent.states(seq)] == ["queued", "spoken"]
+        assert (await agent.poll())["type"] == "timeout"
 
-    seq = await agent.say(LONG_ANSWER)
-    await phone.play_for(1.5)
-    await phone.speak(said("libri-1688-142285-0002"))
-    assert word_errors(clip("libri-1688-142285-0002").text, (await agent.next())["text"]) <= 0.23
-    assert (await agent.status_of(seq, "interrupted"))["reason"] in ("barge_in", "no_user_speech")
+        seq = await agent.say(LONG_ANSWER)
+        await phone.play_for(1.5)
+        await phone.speak(said("libri-1688-142285-0002"))
+        assert word_errors(clip("libri-1688-142285-0002").text, (await agent.next())["text"]) <= 0.23
+        assert agent.states(seq)[-1]["reason"] == "barge_in"
 
 
 def fan(seconds):

@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from tests.clients import Api
 from tests.processes import ROOT, Install, environment, free_port, missing, running, wait_for
-from tests.server.chromium import button, microphone_file, new_page, start_call
+from tests.server.chromium import HOLD_MICROPHONE, button, microphone_file, new_page, start_call
 from tests.sound import at_peak, clip
 
 # Keeps Caddy on loopback, and its certificate out of this machine's trust store.
@@ -31,10 +31,11 @@ async def test_a_call_works_behind_caddy_with_one_setting(tmp_path, http):
         with running(caddy, "run", cwd=tmp_path, env=home, stderr=subprocess.DEVNULL) as proxy:
             wait_for(lambda: any(tmp_path.rglob("voice.test.crt")), proxy)
             wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None, proxy)
-            async with new_page(microphone, flags) as page:
+            async with new_page(microphone, flags, [HOLD_MICROPHONE]) as page:
                 await page.goto(re.search(r"https://\S+code=\S+", install.log.read_text())[0])
                 await button(page, "Sign in on this device").click()
                 call = await start_call(page)
+                await page.evaluate("allowMicrophone()")
                 await expect(page.get_by_role("log")).to_contain_text("I heard")
                 assert call["inviteUrl"].startswith(site)
 

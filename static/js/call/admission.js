@@ -4,7 +4,7 @@ import { ask } from "../api.js";
 import { state } from "./state.js";
 
 const REJOIN_WITHIN_MS = 5000;
-const room = document.body.dataset.guestOf;
+export const room = document.body.dataset.guestOf;
 
 export const isGuest = Boolean(room);
 

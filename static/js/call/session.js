@@ -4,7 +4,7 @@ import { ask, explain } from "../api.js";
 import { Line } from "../audio/line.js";
 import { Microphone } from "../audio/microphone.js";
 import { gettext } from "../words.js";
-import { admission, isGuest, readmission } from "./admission.js";
+import { admission, isGuest, readmission, room } from "./admission.js";
 import { preferences } from "./preferences.js";
 import { Socket } from "./socket.js";
 import { BETWEEN_CALLS, emit, inCall, state, update, watch } from "./state.js";
@@ -48,15 +48,15 @@ export function hangUp() {
   const wasLive = state.phase === "live";
   send({ type: "hangup" });
   closeDevices();
-  if (!wasLive) return finish();
+  if (!wasLive) return finish(isGuest ? "" : gettext("You have left, but the call is still open. Join it to end it."));
   const leaving = socket;
   update({ phase: "leaving" });
   setTimeout(() => socket === leaving && finish(), GOODBYE_MS);
 }
 
 export function rejoinAfterReload() {
-  const { callId, ...choices } = seatAtLoad ?? {};
-  if (!callId || !(isGuest || callId === state.callId)) return;
+  const { callId, room: guestOf, ...choices } = seatAtLoad ?? {};
+  if (!callId || !(isGuest ? guestOf === room : callId === state.callId)) return;
   update(choices);
   join(readmission);
 }
@@ -93,7 +93,8 @@ function ready() {
 }
 
 function ended({ reason, message }) {
-  if (PASSING_ENDINGS.includes(reason)) return redial();
+  const ownLineLingers = reason === "room_full" && state.phase === "reconnecting";
+  if (PASSING_ENDINGS.includes(reason) || ownLineLingers) return redial();
   if (reason !== "replaced") update({ callId: "" });
   finish(reason === "hangup" || reason === "left" ? "" : explain(reason, message));
 }
@@ -158,7 +159,7 @@ function networkChanged() {
 const seatAtLoad = JSON.parse(sessionStorage.getItem(SEAT));
 
 watch(
-  ({ phase, callId, name, muted, soundOff, away }) => phase !== "idle" && { callId, name, muted, soundOff, away },
+  ({ phase, callId, name, muted, soundOff, away }) => phase !== "idle" && { callId, room, name, muted, soundOff, away },
   (seat) => sessionStorage.setItem(SEAT, JSON.stringify(seat || null)),
 );
 watch(

@@ -5,6 +5,7 @@ import { element, icon, tool, withAttributes } from "../dom.js";
 import { clockTime, gettext } from "../words.js";
 
 const LONGEST_ANSWER = 4000;
+export const drafts = new Map(); // own answers by decision, which outlast a redraw
 
 function choices(item, decide) {
   const choice = (answer, ...label) => {
@@ -24,7 +25,7 @@ function choices(item, decide) {
   return element("div.choices", ...(options.length ? options : yesOrNo()));
 }
 
-function ownAnswer(decide) {
+function ownAnswer(id, decide) {
   const label = gettext("Answer in your own words");
   const field = withAttributes(element("input"), {
     "aria-label": label,
@@ -33,7 +34,9 @@ function ownAnswer(decide) {
   });
   const form = element("form.typing", field, Object.assign(tool("arrow-up", gettext("Send")), { type: "submit" }));
   const opener = tool("pencil", label);
-  form.hidden = true;
+  field.value = drafts.get(id) ?? "";
+  field.oninput = () => drafts.set(id, field.value);
+  form.hidden = !field.value;
   form.onsubmit = (event) => {
     event.preventDefault();
     if (field.value.trim()) decide({ verdict: "other", text: field.value });
@@ -57,7 +60,7 @@ function outcome({ verdict, option, options, answer, by, decided_at: decidedAt }
 
 /** Without `decide`, it cannot be answered any more. */
 export function decisionElement(item, decide) {
-  const own = item.state === "open" && ownAnswer(decide);
+  const own = item.state === "open" && ownAnswer(item.id, decide);
   const made = element(
     `li.decision.${decide ? item.state : "settled"}`,
     element("p.byline", element("span.number", `#${item.number}`), element("b.speaker", item.from), own.opener),

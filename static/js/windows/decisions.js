@@ -4,7 +4,7 @@ import { publish } from "../call/session.js";
 import { emit, on, state, update, watch } from "../call/state.js";
 import { $, announce, setChildren } from "../dom.js";
 import { fill, gettext, ngettext } from "../words.js";
-import { decisionElement } from "./decision.js";
+import { decisionElement, drafts } from "./decision.js";
 import { arrange, isReadable, reveal } from "./desk.js";
 import { isInFocus } from "./sections.js";
 
@@ -15,10 +15,14 @@ const entries = new Map(); // {item, element}, by id
 const announced = new Set();
 // An answer from this page keeps its place while it can be changed, so that no other button slides under the finger.
 const changeable = new Set();
+const unconfirmed = new Set();
 
-function decide(id, answer) {
-  if (state.phase !== "live") return;
-  publish("delta.decide", { id, ...answer });
+const reportNotSent = () => update({ problem: gettext("Your answer was not sent. Give it again once connected.") });
+
+function decide({ id, revision }, answer) {
+  if (state.phase !== "live") return reportNotSent();
+  publish("delta.decide", { id, revision, ...answer });
+  if (entries.get(id).item.state === "open") unconfirmed.add(id);
   if (changeable.has(id)) return;
   changeable.add(id);
   setTimeout(() => {
@@ -28,9 +32,10 @@ function decide(id, answer) {
 }
 
 function put(item) {
+  unconfirmed.delete(item.id);
   const isLive = item.state === "open" || changeable.has(item.id);
   const hadFocus = entries.get(item.id)?.element.contains(document.activeElement);
-  const element = decisionElement(item, isLive ? (answer) => decide(item.id, answer) : undefined);
+  const element = decisionElement(item, isLive ? (answer) => decide(item, answer) : undefined);
   entries.set(item.id, { item, element, isLive });
   render();
   if (hadFocus) (element.querySelector("[aria-pressed=true]") ?? list.parentElement).focus({ preventScroll: true });
@@ -70,7 +75,8 @@ on("delta.decisions", ({ op, item, id }) => {
   else entries.delete(id);
   render();
 });
-on("began", () => [entries, announced, changeable].forEach((kept) => kept.clear()));
+on("dropped", () => [...unconfirmed].some((id) => entries.has(id)) && reportNotSent());
+on("began", () => [entries, announced, changeable, unconfirmed, drafts].forEach((kept) => kept.clear()));
 on("arranged", render);
 on("asked", () => navigator.userActivation?.hasBeenActive && navigator.vibrate?.([80, 60, 80]));
 $("waiting").onclick = () => {

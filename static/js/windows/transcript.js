@@ -51,9 +51,10 @@ function amend(id, change) {
   if (items.has(id)) show({ ...items.get(id).line, ...change });
 }
 
+const isHalfHeard = (line) => line.role === "user" && !line.final && !line.sending;
+
 function dropHalfHeard(isMeant) {
-  for (const [id, { line }] of items)
-    if (line.role === "user" && !line.final && !line.sending && isMeant(line)) remove(id);
+  for (const [id, { line }] of items) if (isHalfHeard(line) && isMeant(line)) remove(id);
 }
 
 on("transcript", (line) => {
@@ -74,8 +75,8 @@ on("record", ({ transcript }) => {
   }
 });
 on("dropped", () => {
-  dropHalfHeard(() => true);
-  for (const id of unconfirmed) amend(id, { sending: "failed" });
+  dropHalfHeard((line) => line.speaker !== state.name);
+  for (const [id, { line }] of items) if (isHalfHeard(line) || unconfirmed.has(id)) amend(id, { sending: "failed" });
 });
 on("began", () => {
   [...items.keys()].forEach(remove);
