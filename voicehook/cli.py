@@ -59,6 +59,8 @@ def serve(host: str, port: int) -> None:
     """Fetch what is missing and take calls."""
     os.environ["VOICEHOOK_HOST"] = host
     open_database()
+    from django.db import connection
+
     from accounts.actions import first_owner, issue_sign_in_code
     from calls.actions import end_calls_of_earlier_run
     from calls.runtime.engines import warm_up
@@ -92,6 +94,7 @@ def serve(host: str, port: int) -> None:
     if owner := first_owner():
         click.echo("Open this link to sign in. It works once.")
         print_link(owner.username, issue_sign_in_code(owner))
+    connection.close()  # this thread becomes the event loop, and would hold it for good
     server.serve(listener)
     os._exit(0)  # every call is stored by now; a model's download or the worker's poll must not hold up the exit
 

@@ -10,6 +10,7 @@ import aiohttp
 import pytest
 from django.core.cache import cache
 from django.core.management import call_command
+from django.db import connection
 
 from accounts.actions import create_account, issue_token
 from accounts.models import Token
@@ -36,6 +37,7 @@ def readers_of(feed):
 @pytest.fixture(scope="session")
 def url():
     call_command("migrate", verbosity=0)
+    connection.close()
     asyncio.run(local_engine().voice("en"))._scales[[0, 2]] = 0  # the noise that makes each run sound different
     asyncio.run(warm_up())
     listener = socket.create_server(("127.0.0.1", 0))
