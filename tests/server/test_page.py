@@ -2,10 +2,11 @@
 
 import re
 
+import numpy as np
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
-from tests.server.chromium import button, new_page, start_call, status_is, type_turn
+from tests.server.chromium import button, microphone_file, new_page, start_call, status_is, type_turn
 from tests.server.crowd import crowd, invite
 from tests.server.signing_in import signed_in_page
 
@@ -196,3 +197,22 @@ async def test_it_can_be_installed_and_has_a_page_for_when_the_server_is_away(ur
         await page.context.route("**/*", lambda route: route.abort())
         await page.goto(url)
         await expect(page.get_by_role("heading")).to_have_text("Voicehook cannot be reached")
+
+
+async def test_an_answer_given_while_offline_is_reported_and_a_draft_survives_the_rejoin(person, tmp_path):
+    async with signed_in_page(person, microphone_file(tmp_path, np.zeros(1), 48_000)) as page:
+        agent = await invite(person, await start_call(page), "Tester")
+        await agent.do("decide", question="Merge the fix?")
+        await button(page, "Answer in your own words").click()
+        await page.keyboard.type("After lunch")
+        await page.context.set_offline(True)
+        await status_is(page, "Reconnecting…")
+        await button(page, "Yes").click()
+        await expect(page.get_by_text("Your answer was not sent")).to_be_visible()
+
+        drawn_before = await page.query_selector("li.decision")
+        await page.context.set_offline(False)
+        await drawn_before.wait_for_element_state("hidden")
+        await page.get_by_placeholder("Answer in your own words").press("Enter")
+        assert (await agent.next("decision"))["text"] == "After lunch"
+        await expect(page.get_by_text("Your answer was not sent")).to_be_hidden()

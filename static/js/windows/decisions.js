@@ -17,11 +17,13 @@ const announced = new Set();
 const changeable = new Set();
 const unconfirmed = new Set();
 
-const reportNotSent = () => update({ problem: gettext("Your answer was not sent. Give it again once connected.") });
+const NOT_SENT = gettext("Your answer was not sent. Give it again once connected.");
+const reportNotSent = () => update({ problem: NOT_SENT });
 
 function decide({ id, revision }, answer) {
   if (state.phase !== "live") return reportNotSent();
   publish("delta.decide", { id, revision, ...answer });
+  if (state.problem === NOT_SENT) update({ problem: "" });
   if (entries.get(id).item.state === "open") unconfirmed.add(id);
   if (changeable.has(id)) return;
   changeable.add(id);
