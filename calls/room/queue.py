@@ -88,9 +88,7 @@ class SayQueue:
             self._reports.sounding(say)
 
     def played_out(self) -> None:
-        if say := self.playing:
-            say.heard = len(say.text)
-            self._stop(hush=False)
+        self._stop(hush=False)
 
     def voice_failed(self) -> None:
         if say := self._stop():
@@ -117,10 +115,7 @@ class SayQueue:
 
     def withdraw(self, owner: str | None) -> None:
         """The owner takes back all its says, and learns what was left of them."""
-        says = self._clear(lambda say: say.owner == owner)
-        for say in says:
-            self._end(say, "interrupted" if say.began_at else "replaced")
-        self._reports.revise(says)
+        self._reports.revise(self._take_back(lambda say: say.owner == owner))
 
     def drop(self, reason: str, which: Callable[[Say], bool] = lambda _: True) -> list[Say]:
         says = self._clear(which)
@@ -131,8 +126,13 @@ class SayQueue:
         return says
 
     def _drop_asides(self) -> None:
-        for say in self._clear(lambda say: say.aside):
+        self._take_back(lambda say: say.aside)
+
+    def _take_back(self, which: Callable[[Say], bool]) -> list[Say]:
+        says = self._clear(which)
+        for say in says:
             self._end(say, "interrupted" if say.began_at else "replaced")
+        return says
 
     def _clear(self, which: Callable[[Say], bool]) -> list[Say]:
         cut = self._stop() if self.playing and which(self.playing) else None
