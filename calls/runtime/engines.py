@@ -6,6 +6,7 @@ from django.conf import settings
 from accounts.models import VoiceSettings
 from calls.room.phrases import phrases_for
 from calls.speech.engine import Ears, LocalEngine
+from calls.speech.interfaces import Voice
 from calls.speech.store import ModelStore
 from calls.speech.synthesis.rendition import Remembering, Rendition
 
@@ -23,10 +24,13 @@ async def ears_for(language: str, preferences: VoiceSettings) -> Ears:
     return await local_engine().ears(language, accurate=preferences.recognition == VoiceSettings.Recognition.ACCURATE)
 
 
+async def load_english() -> tuple[Ears, Voice]:
+    return await asyncio.gather(local_engine().ears("en"), local_engine().voice("en"))
+
+
 async def warm_up() -> None:
     """Loads English and renders Delta's greeting, so that the first call is as quick as any other."""
-    engine = local_engine()
-    _, voice = await asyncio.gather(engine.ears("en"), engine.voice("en"))
-    greeting = Rendition(engine.pool, Remembering(voice), phrases_for("en").line("greeting"), "en")
+    _, voice = await load_english()
+    greeting = Rendition(local_engine().pool, Remembering(voice), phrases_for("en").line("greeting"), "en")
     while await greeting.next_piece() is not None:
         pass
