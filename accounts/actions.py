@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
@@ -9,6 +10,7 @@ from accounts.models import Account, SignInLink, Token
 from voicehook.refusal import Refusal
 
 LINK_LIFETIME = timedelta(days=7)
+TOKEN_PREFIXES = {Token.Kind.PERSONAL: "vhp", Token.Kind.AGENT: "vha", Token.Kind.SCOPED: "vhx"}
 
 
 def create_account(name: str, *, admin: bool = False, voice: bool = True) -> Account:
@@ -42,9 +44,9 @@ def first_owner() -> Account | None:
     return admins.first() or create_account(name, admin=True)
 
 
-def issue_token(account: Account, kind: Token.Kind) -> str:
-    key = new_key("vha" if kind == Token.Kind.AGENT else "vhp")
-    Token.objects.create(account=account, kind=kind, digest=digest(key))
+def issue_token(account: Account, kind: Token.Kind, name: str = "", scopes: Sequence[Token.Scope] = ()) -> str:
+    key = new_key(TOKEN_PREFIXES[kind])
+    Token.objects.create(account=account, kind=kind, name=name, scopes=list(scopes), digest=digest(key))
     return key
 
 

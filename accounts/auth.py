@@ -1,5 +1,7 @@
 """Who is asking, for the REST API."""
 
+from typing import cast
+
 from django.http import HttpRequest
 from ninja.security import HttpBearer, SessionAuth
 
@@ -10,25 +12,34 @@ from voicehook.refusal import Refusal
 
 class AccountRequest(HttpRequest):
     auth: Account
+    token: Token | None  # none for a signed-in browser
 
 
 class TokenAuth(HttpBearer):
-    def __init__(self, *, agents_too: bool) -> None:
+    def __init__(self, *, agents_too: bool = False, scope: Token.Scope | None = None) -> None:
         super().__init__()
-        self.agents_too = agents_too
+        self.agents_too, self.scope = agents_too, scope
 
     def authenticate(self, request: HttpRequest, token: str) -> Account | None:
         found = find_token(token)
         if found and found.kind == Token.Kind.AGENT and not self.agents_too:
             raise Refusal(403, "person_only", "An agent token cannot do this. It needs the person's own token.")
+        if found and found.kind == Token.Kind.SCOPED and self.scope not in found.scopes:
+            raise Refusal(403, "out_of_scope", f"This token may only do this: {', '.join(found.scopes)}.")
+        cast(AccountRequest, request).token = found
         return found.account if found else None
 
 
 class CookieAuth(SessionAuth):
     def __call__(self, request: HttpRequest) -> object:
+        cast(AccountRequest, request).token = None
         # Asked first, so that a caller with no credentials hears 401 and not a complaint about CSRF.
         return super().__call__(request) if request.user.is_authenticated else None
 
 
-person = [TokenAuth(agents_too=False), CookieAuth()]
+person = [TokenAuth(), CookieAuth()]
 person_or_agent = [TokenAuth(agents_too=True), CookieAuth()]
+
+
+def person_or_scope(scope: Token.Scope) -> list[TokenAuth | CookieAuth]:
+    return [TokenAuth(scope=scope), CookieAuth()]

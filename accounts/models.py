@@ -1,4 +1,5 @@
 from django.contrib.auth.models import AbstractUser
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 
@@ -17,9 +18,16 @@ class Token(models.Model):
     class Kind(models.TextChoices):
         PERSONAL = "personal"
         AGENT = "agent"
+        SCOPED = "scoped"
+
+    class Scope(models.TextChoices):
+        COSTS = "costs", "Record outside costs"
+        CONTROL = "control", "Read, answer and steer conversations"
 
     account = models.ForeignKey(Account, models.CASCADE, related_name="tokens")
     kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=60, blank=True)
+    scopes = models.JSONField(default=list, blank=True)  # of a scoped token: all that it may do
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -54,3 +62,61 @@ class VoiceSettings(models.Model):
     @classmethod
     def of(cls, account: Account) -> "VoiceSettings":
         return cls.objects.get_or_create(account=account)[0]
+
+
+class Switches(models.Model):
+    """Whether Voicehook may reach out. They never stop a person from reaching in."""
+
+    NAMES = ("duty", "voice", "message", "auto_hangup")
+
+    account = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="+")
+    duty = models.BooleanField(default=True)  # off: no rings and no messages, whatever the next two say
+    voice = models.BooleanField(default=True)
+    message = models.BooleanField(default=True)
+    auto_hangup = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return f"switches {self.pk}"
+
+    @classmethod
+    def of(cls, account_id: int) -> "Switches":
+        return cls.objects.filter(pk=account_id).first() or cls(pk=account_id)
+
+    def positions(self) -> dict[str, bool]:
+        return {name: getattr(self, name) for name in self.NAMES}
+
+
+def between(least: int, most: int) -> list[MinValueValidator | MaxValueValidator]:
+    return [MinValueValidator(least), MaxValueValidator(most)]
+
+
+class InstanceSettings(models.Model):
+    """One row, for the whole installation."""
+
+    ring_seconds = models.PositiveSmallIntegerField(
+        default=45, validators=between(10, 120), help_text="How long a ring lasts: 10 to 120."
+    )
+    cool_down_seconds = models.PositiveSmallIntegerField(
+        default=30, validators=between(0, 3600), help_text="The quiet after a call or a missed ring: 0 to 3600."
+    )
+    hold_seconds = models.PositiveSmallIntegerField(
+        default=120,
+        validators=between(0, 300),
+        help_text="How long a call waits for a working agent before it offers to ring back: 0 to 300.",
+    )
+    silence_seconds = models.PositiveSmallIntegerField(
+        default=60, validators=between(10, 3600), help_text="The silence after which Auto hang-up ends a call."
+    )
+    context_messages = models.PositiveSmallIntegerField(
+        default=10, validators=between(0, 30), help_text="A conversation's last messages that open a call: 0 to 30."
+    )
+
+    class Meta:
+        verbose_name = verbose_name_plural = "instance settings"
+
+    def __str__(self) -> str:
+        return "Instance settings"
+
+    @classmethod
+    def current(cls) -> "InstanceSettings":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)

@@ -5,7 +5,6 @@ layer in the process that holds the call's lease.
 """
 
 import asyncio
-import contextvars
 import functools
 import itertools
 import json
@@ -29,6 +28,7 @@ from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for
 from calls.runtime.line import Line
 from calls.runtime.live import LiveRoom
+from voicehook.background import forever, spawn
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,6 @@ class Switchboard:
         self.channel = ""
         self.closing = False
         self._layer: Any = None
-        self._tasks: set[asyncio.Task[None]] = set()
         self._questions: dict[int, asyncio.Future[Json]] = {}
         self._numbers = itertools.count()
 
@@ -74,7 +73,7 @@ class Switchboard:
         preferences = await in_database(VoiceSettings.of, call.account)
         if call.pk not in self.rooms:
             self.rooms[call.pk] = LiveRoom(call, preferences)
-            self._spawn(self._run(self.rooms[call.pk]))
+            spawn(self._run(self.rooms[call.pk]))
         live = self.rooms[call.pk]
         try:
             ears = await ears_for(call.language, preferences)
@@ -110,28 +109,14 @@ class Switchboard:
         if not self.channel:
             self._layer = get_channel_layer()
             self.channel = await self._layer.new_channel()
-            self._spawn(self._forever(self._receive))
-            self._spawn(self._forever(self._renew_leases))
-
-    def _spawn(self, job: Coroutine[None, None, None]) -> None:
-        # With an empty context, or the task would borrow the threads of the request that started it.
-        task = asyncio.create_task(job, context=contextvars.Context())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+            spawn(forever(self._receive))
+            spawn(forever(self._renew_leases))
 
     async def _run(self, live: LiveRoom) -> None:
         try:
             await live.run()
         finally:
             del self.rooms[live.call.pk]
-
-    async def _forever(self, step: Callable[[], Awaitable[None]]) -> None:
-        while True:
-            try:
-                await step()
-            except Exception:
-                log.exception("%s failed, and will be tried again", step.__name__)
-                await asyncio.sleep(1)
 
     async def _renew_leases(self) -> None:
         await asyncio.sleep(RENEW_EVERY_S)
@@ -144,7 +129,7 @@ class Switchboard:
     async def _receive(self) -> None:
         message = await self._layer.receive(self.channel)
         if message["type"] == "question":
-            self._spawn(self._answer(message))
+            spawn(self._answer(message))
         elif answer := self._questions.get(message["number"]):
             answer.set_result(message)
 
