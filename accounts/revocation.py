@@ -1,0 +1,89 @@
+"""Stops an event stream or a long poll once the token or the sign-in behind it is gone.
+
+StreamingHttpResponse(until_revoked(request, frames()), ...)
+return await unless_revoked(request, wait_for_something())
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
+from typing import TypeVar
+
+from channels.db import DatabaseSyncToAsync
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest
+
+from accounts.auth import AccountRequest
+from accounts.models import Token
+from voicehook import news
+from voicehook.refusal import Refusal
+
+T = TypeVar("T")
+
+FIRST_CHECK_S = 1  # for news that went out just before we listened; a quick poll is spared the query
+CHECK_EVERY_S = 30  # for news that was lost
+
+
+class Revoked(Refusal):
+    def __init__(self) -> None:
+        super().__init__(401, "revoked", "This token or sign-in has been revoked.")
+
+
+async def unless_revoked(request: AccountRequest, wait: Awaitable[T]) -> T:
+    """Cancels the wait and raises `Revoked`."""
+    async with _watching(request) as revocation:
+        return await _before(revocation, wait)
+
+
+async def until_revoked(request: AccountRequest, frames: AsyncGenerator[T, None]) -> AsyncIterator[T]:
+    """Closes the stream. A client that connects again is told why."""
+    async with contextlib.aclosing(frames), _watching(request) as revocation:
+        with contextlib.suppress(StopAsyncIteration, Revoked):
+            while True:
+                yield await _before(revocation, anext(frames))
+
+
+async def _before(revocation: asyncio.Task[None], wait: Awaitable[T]) -> T:
+    waiting = asyncio.ensure_future(wait)
+    try:
+        await asyncio.wait([waiting, revocation], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        if waiting.cancel():
+            await asyncio.wait([waiting])
+    if revocation.done():
+        revocation.result()
+        raise Revoked
+    return waiting.result()
+
+
+@contextlib.asynccontextmanager
+async def _watching(request: AccountRequest) -> AsyncIterator[asyncio.Task[None]]:
+    async with news.listening(request.auth.pk) as unread:
+        revocation = asyncio.create_task(_revocation(request, unread))
+        try:
+            yield revocation
+        finally:
+            revocation.cancel()
+
+
+async def _revocation(request: AccountRequest, unread: asyncio.Queue[news.Item]) -> None:
+    await news_of_revoking(unread, FIRST_CHECK_S)
+    while await DatabaseSyncToAsync(_is_valid, thread_sensitive=False)(request):
+        await news_of_revoking(unread, CHECK_EVERY_S)
+
+
+async def news_of_revoking(unread: asyncio.Queue[news.Item], within_s: float | None) -> None:
+    """Returns when it is time to ask the database."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(within_s):
+            while (await unread.get())["type"] not in ("revoked", "missed"):
+                pass
+
+
+def _is_valid(request: AccountRequest) -> bool:
+    if request.token:
+        return Token.objects.filter(pk=request.token.pk, account__is_active=True).exists()
+    afresh = HttpRequest()
+    afresh.session = SessionStore(request.session.session_key)
+    return get_user(afresh).is_authenticated
