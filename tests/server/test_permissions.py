@@ -1,0 +1,187 @@
+"""Who may use each endpoint. A new endpoint needs a row in TABLE, and each new `{placeholder}` a line in Things."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import aiohttp
+import pytest
+from django.conf import settings
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+from django.utils import timezone
+
+from accounts.actions import create_account, issue_token
+from accounts.models import Token
+from calls.invites import new_slug
+from calls.runtime.database import in_database
+from tests.server.conftest import numbers
+from voicehook.api import api
+
+
+@dataclass(frozen=True)
+class Only:
+    callers: frozenset
+    body: object = None
+    query: str = ""
+
+    def __or__(self, other):
+        return replace(self, callers=self.callers | other.callers)
+
+    def sending(self, body=None, query=""):
+        """For an endpoint that checks its input before it asks whose the thing is, or that would wait."""
+        return replace(self, body=body, query=query)
+
+
+def only(*callers):
+    return Only(frozenset(callers))
+
+
+# The tokens are the owner's, and so is everything that a placeholder names.
+OWNER, ADMIN, AGENT = only("owner"), only("admin"), only("agent token")
+COSTS, CONTROL = only("costs token"), only("control token")
+PEOPLE = OWNER | ADMIN | only("stranger")
+ANYONE = PEOPLE | AGENT | COSTS | CONTROL | only("anonymous")
+OWN_KEY = only()  # an invite, a link or an operator's session opens it, and no account does
+
+TABLE = {
+    # Accounts
+    "GET /auth/me": PEOPLE | AGENT,
+    "GET /auth/me/voice": PEOPLE,
+    "PATCH /auth/me/voice": PEOPLE,
+    "GET /signin": ANYONE,
+    "GET /signin/link": PEOPLE,  # without a code, it sends home those who are signed in already
+    "POST /signout": ANYONE,
+    "GET /settings": PEOPLE,
+    "GET /settings/account": PEOPLE,
+    "GET /phone": PEOPLE,
+    # Money
+    # Calls
+    "GET /": PEOPLE,
+    "GET /r/{slug}": OWNER,
+    "POST /voice/calls": PEOPLE,
+    "GET /voice/calls/{call_id}": OWNER,
+    "POST /voice/calls/{call_id}/tickets": OWNER,
+    "POST /voice/guests": OWN_KEY.sending({"room": "a", "code": "b", "name": "c"}),
+    # History
+    "GET /history/": PEOPLE,
+    "GET /history/{call_id}": OWNER,
+    "GET /history/{call_id}.md": OWNER,
+    "GET /history/{call_id}.json": OWNER,
+    "GET /history/{call_id}/images/{file_id}": OWNER,
+    "POST /history/{call_id}/delete": OWNER,
+    # Questions
+    "GET /questions": PEOPLE,
+    "POST /questions/{question_id}/answer": OWNER.sending({"verdict": "yes"}),
+    # Conversations
+    # Rings
+    # Operators
+    "GET /api/token": OWN_KEY.sending(query="room=a&op_invite=b"),
+    "GET /api/card/{file_id}": OWN_KEY,
+    "POST /api/bridge/join": OWN_KEY.sending({"invite_url": "/r/a?invite=b", "label": "c"}),
+    "GET /api/bridge/file/{file_id}": OWN_KEY,
+    **{f"GET /api/bridge/{name}": OWN_KEY for name in ("next", "events", "info", "status", "decisions")},
+    **{f"POST /api/bridge/{name}": OWN_KEY for name in ("say", "send", "status", "activity", "decide", "show")},
+    **{f"POST /api/bridge/{name}": OWN_KEY for name in ("ui", "visual", "vocab", "data", "upload", "leave")},
+    # The site
+    "GET /agent/SKILL.md": ANYONE,
+    "GET /docs": ANYONE,
+    "GET /openapi.json": ANYONE,
+    "GET /healthz": ANYONE,
+    "POST /language": ANYONE,
+    "GET /translations.js": ANYONE,
+    "GET /offline": ANYONE,
+    "GET /service-worker.js": ANYONE,
+    "GET /admin/": ADMIN,
+}
+
+
+class Things:
+    """What the placeholders stand for, made anew for each request."""
+
+    def __init__(self, owner):
+        self.owner = owner
+
+    def __getitem__(self, placeholder):
+        return getattr(self, placeholder)
+
+    @cached_property
+    def call(self):
+        times = dict.fromkeys(["started_at", "ended_at", "lease_until"], timezone.now())
+        return self.owner.calls.create(slug=new_slug(), language="en", state="ended", reason="hangup", **times)
+
+    call_id = property(lambda self: self.call.pk)
+    slug = property(lambda self: self.call.slug)
+    user_id = property(lambda self: self.owner.pk)
+    file_id = property(lambda self: self.call.files.create(is_card=True, mime="image/png", size=0, content=b"").pk)
+
+    @property
+    def question_id(self):
+        return self.owner.questions.create(call=self.call, key="d1", number=1, asked_at=timezone.now()).pk
+
+
+CSRF = "a" * 32
+
+
+def credentials():
+    """A person brings a token for REST and a cookie for pages."""
+
+    def bearer(account, kind, *scopes):
+        return {"Authorization": f"Bearer {issue_token(account, kind, scopes=scopes)}"}
+
+    def person(account):
+        browser = Client()
+        browser.force_login(account)
+        cookie = f"{settings.SESSION_COOKIE_NAME}={browser.session.session_key}; {settings.CSRF_COOKIE_NAME}={CSRF}"
+        return {"Cookie": cookie, **bearer(account, Token.Kind.PERSONAL)}
+
+    owner, stranger, admin = (create_account(f"person{next(numbers)}", admin=n == 2) for n in range(3))
+    return owner, {
+        "anonymous": {},
+        "agent token": bearer(owner, Token.Kind.AGENT),
+        **{f"{scope} token": bearer(owner, Token.Kind.SCOPED, scope) for scope in Token.Scope},
+        "stranger": person(stranger),
+        "admin": person(admin),
+        "owner": person(owner),
+    }
+
+
+async def lets_in(method, address, headers, body=None):
+    headers = {"Cookie": f"{settings.CSRF_COOKIE_NAME}={CSRF}", "X-CSRFToken": CSRF, **headers}
+    async with aiohttp.request(method, address, json=body, headers=headers, allow_redirects=False) as reply:
+        assert reply.status not in (405, 500)
+        return reply.status not in (401, 403, 404) and "?next=" not in reply.headers.get("Location", "")
+
+
+def routes(resolver, prefix="/"):
+    for entry in resolver.url_patterns:
+        route = prefix + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", str(entry.pattern))
+        yield from routes(entry, route) if isinstance(entry, URLResolver) else [route]
+
+
+def test_the_table_has_every_endpoint_and_no_other():
+    paths = api.get_openapi_schema()["paths"]
+    operations = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+    assert operations - TABLE.keys() == set()
+    served = {route for route in routes(get_resolver()) if not re.match(r"/admin/.|/\^api/", route)}
+    assert served == {row.split()[1] for row in TABLE}
+
+
+@pytest.mark.parametrize("row", TABLE)
+async def test_an_endpoint_lets_in_only_those_it_is_for(url, row):
+    (method, path), rule = row.split(), TABLE[row]
+    owner, callers = await in_database(credentials)
+    let_in = set()
+    for caller, headers in callers.items():
+        address = url + await in_database(path.format_map, Things(owner))
+        if await lets_in(method, f"{address}?{rule.query}", headers, rule.body):
+            let_in.add(caller)
+    assert let_in == rule.callers
+
+
+async def test_every_page_of_the_admin_turns_others_away(url):
+    owner, callers = await in_database(credentials)
+    pages = {route for route in routes(get_resolver()) if re.fullmatch(r"/admin/[\w/{}]+", route)}
+    assert len(pages) > 20
+    for page in pages - {"/admin/login/", "/admin/logout/"}:
+        assert not await lets_in("GET", url + re.sub("{.*?}", str(owner.pk), page), callers["owner"]), page
