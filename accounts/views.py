@@ -62,4 +62,9 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
     stored_ms = VoiceSettings.of(request.user).patience_ms or PATIENCE_CHOICES_MS[0]
     patience = {str(ms): f"{ms / 1000:g}" for ms in sorted({*PATIENCE_CHOICES_MS, stored_ms})}
     context = {"voice": shown, "languages": LANGUAGES, "patience": patience, "problem": problem}
-    return render(request, "settings.html", context, status=422 if problem else 200)
+    return render(request, "settings/voice.html", context, status=422 if problem else 200)
+
+
+@login_required
+def account(request: SignedInRequest) -> HttpResponse:
+    return render(request, "settings/account.html")

@@ -1,10 +1,8 @@
 from django.contrib import admin
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path, re_path
 from django.views.generic import TemplateView
 from django.views.i18n import JavaScriptCatalog, set_language
 
-import accounts.views
 import calls.pairing
 import calls.views
 from voicehook.api import api, no_such_endpoint
@@ -17,10 +15,7 @@ urlpatterns = [
     path("", api.urls),
     path("r/<slug:slug>", calls.views.room, name="room"),
     path("agent/SKILL.md", calls.views.agent_guide),
-    path("signin", LoginView.as_view(template_name="sign_in.html"), name="sign-in"),
-    path("signin/link", accounts.views.sign_in_by_link, name="sign-in-link"),
-    path("signout", LogoutView.as_view(), name="sign-out"),
-    path("settings", accounts.views.voice_settings, name="settings"),
+    path("", include("accounts.urls")),
     path("phone", calls.pairing.sign_in_phone, name="phone"),
     path("history/", include("calls.history.urls")),
     path("language", set_language, name="language"),

@@ -170,9 +170,9 @@ async def test_a_german_browser_gets_german_pages_with_the_cost_and_a_low_balanc
             await page.evaluate("async (packet) => (await import('/static/js/call/state.js')).emit(...packet)", packet)
         await expect(page.locator("#cost")).to_contain_text("1,50")
         await expect(page.get_by_role("link", name="Aufladen")).to_have_attribute("href", "/wallet")
-        await page.goto(f"{person.url}/settings")
+        await page.goto(f"{person.url}/settings/account")
         await button(page, "English").click()
-        await expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
+        await expect(page.get_by_role("heading", level=1)).to_have_text("Account")
 
 
 async def test_the_policy_stops_inline_script_but_not_the_admin_or_the_docs(new_person):
