@@ -51,8 +51,8 @@ def invite_to_call(account: Account, language: str, *, solo: bool) -> Call:
     )
 
 
-def reserve_call(account: Account, language: str, invited: Call | None) -> tuple[Call, str]:
-    reserved = {"state": Call.State.RESERVED, "lease_until": timezone.now() + TICKET_LIFETIME}
+def reserve_call(account: Account, language: str, invited: Call | None, **purpose: object) -> tuple[Call, str]:
+    reserved = {**purpose, "state": Call.State.RESERVED, "lease_until": timezone.now() + TICKET_LIFETIME}
     try:
         with transaction.atomic():
             if invited and not Call.objects.filter(pk=invited.pk, state=Call.State.INVITED).update(**reserved):

@@ -9,7 +9,7 @@ from accounts.models import Account, VoiceSettings
 from billing.limits import admit
 from calls.actions import end_lapsed_calls, require_grant, reserve_call, slot_taken
 from calls.endings import CallOver
-from calls.models import Call
+from calls.models import Call, Conversation
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room, owner_identity, switchboard
@@ -24,8 +24,15 @@ async def replace_if_empty(live: LiveRoom) -> None:
     await live.end("replaced")
 
 
-def start_call(account: Account, language: str | None = None, invited: Call | None = None) -> tuple[Call, str]:
-    """If an agent has made a call and waits in it, that is the one that starts."""
+def start_call(
+    account: Account,
+    language: str | None = None,
+    invited: Call | None = None,
+    *,
+    conversation: Conversation | None = None,
+    rung: bool = False,
+) -> tuple[Call, str]:
+    """If an agent has made a call and waits in it, that is the one that starts, unless this one has a purpose."""
     require_grant(account)
     admit(account)
     end_lapsed_calls()
@@ -39,7 +46,8 @@ def start_call(account: Account, language: str | None = None, invited: Call | No
         raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
     preferences = VoiceSettings.of(account)
     waiting = account.calls.filter(state=Call.State.INVITED).order_by("-created_at")
-    invited = invited or (waiting.filter(language=language) if language else waiting).first()
+    if not (invited or conversation or rung):
+        invited = (waiting.filter(language=language) if language else waiting).first()
     language = invited.language if invited else language or preferences.language
     async_to_sync(ears_for)(language, preferences)
-    return reserve_call(account, language, invited)
+    return reserve_call(account, language, invited, conversation=conversation, rung=rung)

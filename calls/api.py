@@ -10,6 +10,7 @@ from accounts.auth import AccountRequest, person
 from accounts.voice_settings import Language
 from calls.actions import issue_ticket, own_call, require_grant
 from calls.admission import start_call
+from calls.conversations.roster import own_conversation, require_main
 from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
 from voicehook.refusal import Refusal
@@ -20,6 +21,7 @@ router = Router(tags=["Calls"], auth=person, by_alias=True)
 
 class NewCall(CamelSchema):
     language: Language | None = None
+    conversation_id: UUID | None = Field(None, description="Your turns go to it, and its replies are read aloud.")
 
 
 class Admission(CamelSchema):
@@ -73,7 +75,10 @@ def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, obj
 @router.post("/calls", response=Admission)
 def create_call(request: AccountRequest, options: Annotated[NewCall | None, Body(None)] = None) -> object:
     """Takes the account's one slot. Open `/ws/voice/<callId>?ticket=…` within 30 s."""
-    return admission(request, *start_call(request.auth, options.language if options else None))
+    options, conversation = options or NewCall(), None
+    if options.conversation_id:
+        require_main(conversation := own_conversation(request.auth.pk, options.conversation_id))
+    return admission(request, *start_call(request.auth, options.language, conversation=conversation))
 
 
 @router.post("/calls/{call_id}/tickets", response=Admission)

@@ -3,6 +3,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from calls.actions import end_lapsed_calls
+from calls.conversations.relays import give_up_on_receipts
+from calls.conversations.reports import notice_silent_machines
 from calls.files import FILE_LIFETIME
 from calls.models import File, Ticket
 from voicehook.celery import app
@@ -12,6 +14,8 @@ from voicehook.celery import app
 def sweep() -> None:
     """Frees the slots that a crash, or a person who never connected, left taken."""
     end_lapsed_calls()
+    notice_silent_machines()
+    give_up_on_receipts()
     # Old tickets stay for a while, so that a late one is refused as expired and not as wrong.
     Ticket.objects.filter(expires_at__lt=timezone.now() - timedelta(hours=1)).delete()
     File.objects.filter(is_card=False, created_at__lt=timezone.now() - FILE_LIFETIME).only("pk").delete()

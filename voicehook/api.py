@@ -11,6 +11,7 @@ from ninja.renderers import JSONRenderer
 import accounts.api
 import calls.api
 import calls.conversations.api
+import calls.conversations.machine_api
 import calls.operators.bridge
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
@@ -23,7 +24,10 @@ class CompactJSON(JSONRenderer):
 api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
 api.add_router("/auth", accounts.api.router)
 api.add_router("/voice", calls.api.router)
-api.add_router("/questions", calls.conversations.api.router)
+api.add_router("/conversations", calls.conversations.api.conversation_routes)
+api.add_router("/questions", calls.conversations.api.question_routes)
+api.add_router("/switches", calls.conversations.api.switch_routes)
+api.add_router("/api/machines", calls.conversations.machine_api.router)
 api.add_router("/api", calls.operators.bridge.router)
 
 

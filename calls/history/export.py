@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from calls.api import Record, record_of
-from calls.conversations.api import Asked
+from calls.conversations.shapes import Asked
 from calls.models import Call, Card, Question
 from calls.room.packets import Json
 

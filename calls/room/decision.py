@@ -17,6 +17,16 @@ class Answer:
     option: int | None = None
     text: str | None = None
 
+    @classmethod
+    def in_words(cls, text: str, options: tuple[str, ...]) -> "Answer":
+        """An option's own words choose it, or else its number. Anything else is an answer of the person's own."""
+        said = text.casefold().strip(" .!")
+        names = [option.casefold().strip(" .!") for option in options]
+        for choices in (names, [str(number) for number in range(1, len(options) + 1)]):
+            if said in choices:
+                return cls("option", choices.index(said))
+        return cls("other", text=text)
+
     def fitted_to(self, options: tuple[str, ...], recommend: int | None) -> "Answer":
         """A yes to a choice takes the recommendation. A no turns down all of it."""
         if self.verdict == "other":

@@ -18,6 +18,7 @@ from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine, warm_up
 from calls.runtime.switchboard import switchboard
 from tests.clients import Person
+from tests.machine import Machine
 from voicehook import server
 
 numbers = itertools.count()
@@ -94,3 +95,16 @@ async def phone(person):
 @pytest.fixture
 async def agent(phone):
     return await phone.invite()
+
+
+@pytest.fixture
+def new_machine(url, http):
+    async def make(person):
+        return Machine(http, url, await in_database(issue_token, person.account, Token.Kind.AGENT))
+
+    return make
+
+
+@pytest.fixture
+async def machine(new_machine, person):
+    return await new_machine(person)

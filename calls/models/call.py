@@ -18,6 +18,8 @@ class Call(models.Model):
     slug = models.SlugField(unique=True)
     language = models.CharField(max_length=8)
     solo = models.BooleanField(default=True)  # the first agent and Delta have one voice
+    conversation = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="calls")  # at its start
+    rung = models.BooleanField(default=False)  # the person answered a ring, so it opens with what waits for them
     state = models.CharField(max_length=16, choices=State, default=State.RESERVED)
     reason = models.CharField(max_length=32, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -77,41 +79,6 @@ class OperatorSession(models.Model):
 
     def __str__(self) -> str:
         return self.identity
-
-
-class Question(models.Model):
-    """Something that waits for a person. It outlives its call."""
-
-    class State(models.TextChoices):
-        OPEN = "open"
-        DECIDED = "decided"
-        DELETED = "deleted"
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    account = models.ForeignKey(Account, models.CASCADE, related_name="questions")
-    call = models.ForeignKey(Call, models.CASCADE, related_name="questions")
-    key = models.CharField(max_length=16)  # its id in the call
-    number = models.PositiveIntegerField()
-    asker = models.CharField(max_length=128)  # an operator's identity
-    asker_label = models.CharField(max_length=64)
-    text = models.TextField()
-    options = models.JSONField(default=list)
-    recommend = models.PositiveSmallIntegerField(null=True)
-    context = models.TextField(blank=True)
-    asked_at = models.DateTimeField()
-    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
-    verdict = models.CharField(max_length=16, blank=True)
-    option = models.PositiveSmallIntegerField(null=True)
-    answer = models.TextField(blank=True)
-    answered_by = models.CharField(max_length=150, blank=True)
-    answered_at = models.DateTimeField(null=True)
-
-    class Meta:
-        ordering = ["asked_at"]
-        constraints = [models.UniqueConstraint(fields=["call", "key"], name="question_once")]
-
-    def __str__(self) -> str:
-        return self.key
 
 
 class File(models.Model):

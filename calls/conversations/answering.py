@@ -1,0 +1,32 @@
+"""Answering any question from outside a call, whether its room or its record has the last word."""
+
+import contextlib
+
+from asgiref.sync import async_to_sync
+
+from accounts.models import Account
+from calls.conversations.questions import answer_stored
+from calls.endings import CallOver
+from calls.models import Question
+from calls.room.decision import Answer
+from calls.room.roster import Person
+from calls.runtime.live import LiveRoom
+from calls.runtime.switchboard import in_room, owner_identity
+
+
+def answer_question(account: Account, question: Question, answer: Answer) -> None:
+    """`question` holds the answer afterwards."""
+    if question.call_id and question.state != Question.State.DELETED:
+        with contextlib.suppress(CallOver):
+            async_to_sync(_answer_in_call)(question.call_id, question.key, account.name, answer)
+            return question.refresh_from_db()
+    return answer_stored(question, answer, account.name)
+
+
+@in_room
+async def _answer_in_call(live: LiveRoom, key: str, name: str, answer: Answer) -> None:
+    with live.change() as room:
+        if room.ended:
+            raise CallOver(room.ended)
+        room.decisions.answer(Person(owner_identity(live.call), name), key, answer)
+    await live.recorder.caught_up()

@@ -1,0 +1,106 @@
+"""The only place that puts words to what a conversation is doing, in the active language. Surfaces lay them out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from calls.conversations import journal
+from calls.models import Conversation, Question
+
+State = Conversation.State
+
+
+def state_words() -> dict[str, str]:
+    """Most urgent first."""
+    return {
+        State.PERMISSION: _("waiting for your permission"),
+        State.DECISION: _("waiting for your decision"),
+        State.FINISHED: _("finished"),
+        State.WAITING_ON: _("waiting on %(name)s"),
+        State.RUNNING: _("working"),
+        "offline": _("offline"),
+        "ended": _("ended"),
+        "unnamed": _("a background command"),
+    }
+
+
+def state_word(conversation: Conversation) -> str:
+    words = state_words()
+    if not conversation.online:
+        return words["ended" if conversation.ended_at else "offline"]
+    return words[conversation.state] % {"name": conversation.awaited or words["unnamed"]}
+
+
+def headline(conversation: Conversation) -> str:
+    return f"{conversation.name} — {conversation.address} — {state_word(conversation)}"
+
+
+def counts(conversations: Sequence[Conversation]) -> dict[str, int]:
+    tally = Counter(conversation.state for conversation in conversations)
+    return {state: tally[state] for state in State.values if tally[state]}
+
+
+def summary(conversations: Sequence[Conversation]) -> str:
+    if not conversations:
+        return _("No agent is running. Start one in a terminal, and it shows up here.")
+    words = state_words()
+    parts = [f"{count} {words[state] % {'name': _('others')}}" for state, count in counts(conversations).items()]
+    agents = ngettext("%(count)s agent", "%(count)s agents", len(conversations)) % {"count": len(conversations)}
+    return f"{agents}: {', '.join(parts)}."
+
+
+def roster_text(conversations: Sequence[Conversation]) -> str:
+    return "\n".join([summary(conversations), *(f"  {headline(conversation)}" for conversation in conversations)])
+
+
+def question_line(question: Question) -> str:
+    if question.kind == Question.Kind.PERMISSION:
+        return _("Wants to use %(tool)s: %(text)s") % {"tool": question.tool or _("a tool"), "text": question.text}
+    return question.text
+
+
+def option_lines(question: Question) -> list[str]:
+    descriptions = question.descriptions or [""] * len(question.options)
+    return [
+        " — ".join(filter(None, [option, description, _("recommended") * (place == question.recommend)]))
+        for place, (option, description) in enumerate(zip(question.options, descriptions, strict=True))
+    ]
+
+
+@dataclass(frozen=True)
+class Brief:
+    conversation: Conversation
+    question: Question | None  # the one that has waited longest; a permission before a decision
+    newest_state: str  # said, nothing_said, unreadable or oversize
+    newest: str = ""  # the agent's newest message, whole
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Brief":
+        question = conversation.questions.filter(state=Question.State.OPEN).order_by("-kind", "asked_at").first()
+        if reply := journal.newest_reply(conversation):
+            return cls(conversation, question, "said", reply.text)
+        return cls(conversation, question, "unreadable" if conversation.unreadable else "nothing_said")
+
+    @property
+    def newest_text(self) -> str:
+        instead = {
+            "nothing_said": _("It has said nothing yet."),
+            "unreadable": _("What it said could not be read."),
+            "oversize": _("Its newest message is too long to show here."),
+        }
+        return instead.get(self.newest_state, self.newest)
+
+    @property
+    def text(self) -> str:
+        lines = [self.newest_text]
+        if question := self.question:
+            options = [f"{number}. {line}" for number, line in enumerate(option_lines(question), 1)]
+            lines += [question_line(question), *options, *([] if question.answerable else [answer_at_terminal()])]
+        return "\n  ".join([headline(self.conversation), *lines])
+
+
+def answer_at_terminal() -> str:
+    return _("Answer this in its terminal.")

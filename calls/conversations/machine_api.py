@@ -1,0 +1,70 @@
+"""The face for an agent's machine. Waiting takes nothing, so a laptop that sleeps in mid-wait swallows no words."""
+
+import asyncio
+import contextlib
+from typing import Annotated, cast
+
+from django.http import HttpRequest
+from ninja import Path, Query, Router
+from ninja.security import HttpBearer
+
+from accounts.auth import AccountRequest, TokenAuth
+from accounts.models import Token
+from calls.conversations import relays, reports
+from calls.room.packets import Json
+from calls.runtime.database import in_database
+from voicehook import news
+from voicehook.bridgectl import wire
+
+MachineKey = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
+MAY_FREE_A_RELAY = ("conversation", "relay", "missed")
+
+
+class MachineRequest(HttpRequest):
+    auth: Token
+
+
+class MachineToken(HttpBearer):
+    async def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        await in_database(TokenAuth(agents_too=True).authenticate, request, token)
+        return cast(AccountRequest, request).token
+
+
+router = Router(tags=["Machines"], auth=MachineToken())
+
+
+@router.post("/{key}/report")
+async def report(request: MachineRequest, key: MachineKey, report: wire.Report) -> Json:
+    """How this machine's sessions are now. The first report makes the machine known under `key`."""
+    await in_database(lambda: reports.take_report(reports.check_in(request.auth, key, report.name), report))
+    return {"ok": True}
+
+
+@router.get("/{key}/wait")
+async def wait(
+    request: MachineRequest,
+    key: MachineKey,
+    timeout_s: Annotated[float, Query(wire.LONGEST_WAIT_S, alias="timeout", ge=0, le=wire.LONGEST_WAIT_S)],
+) -> Json:
+    """Returns as soon as there are deliveries to take. A machine that stops asking shows as offline."""
+    async with news.listening(request.auth.account_id) as unread:
+        machine = await in_database(reports.check_in, request.auth, key)
+        is_ready = relays.ready_for(machine).exists
+        ready = await in_database(is_ready)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while not ready:
+                    ready = (await unread.get())["type"] in MAY_FREE_A_RELAY and await in_database(is_ready)
+    return {"ready": ready}
+
+
+@router.post("/{key}/deliveries", response=list[wire.Delivery])
+async def deliveries(request: MachineRequest, key: MachineKey) -> list[wire.Delivery]:
+    """Takes them, oldest first. Send a receipt for each."""
+    return await in_database(lambda: relays.take(reports.check_in(request.auth, key)))
+
+
+@router.post("/{key}/receipts")
+async def receipt(request: MachineRequest, key: MachineKey, receipt: wire.Receipt) -> Json:
+    await in_database(lambda: relays.note_receipt(reports.check_in(request.auth, key), receipt))
+    return {"ok": True}

@@ -1,0 +1,1 @@
+"""The program on an agent's machine. It imports no Django."""
