@@ -34,7 +34,7 @@ def start_call(
 ) -> tuple[Call, str]:
     """If an agent has made a call and waits in it, that is the one that starts, unless this one has a purpose."""
     require_grant(account)
-    admit(account)
+    admit(account.pk)
     end_lapsed_calls()
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):

@@ -9,6 +9,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.renderers import JSONRenderer
 
 import accounts.api
+import billing.api
 import calls.api
 import calls.conversations.api
 import calls.conversations.machine_api
@@ -23,6 +24,7 @@ class CompactJSON(JSONRenderer):
 
 api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
 api.add_router("/auth", accounts.api.router)
+api.add_router("", billing.api.router)
 api.add_router("/voice", calls.api.router)
 api.add_router("/conversations", calls.conversations.api.conversation_routes)
 api.add_router("/questions", calls.conversations.api.question_routes)
@@ -45,7 +47,7 @@ def refuse(request: HttpRequest, error: Any) -> HttpResponse:
             error = Refusal(400, "unknown_host", "The server does not go by this host name. Put it in VOICEHOOK_URL.")
         case HttpError():
             error = Refusal(error.status_code, "bad_request", error.message)
-    body = {"detail": error.detail, "reason": error.reason}
+    body = {"detail": error.detail, "reason": error.reason, **error.facts}
     if request.path.startswith("/api/"):
         body["error"] = error.reason  # the operator protocol's name for it
     return api.create_response(request, body, status=error.status)

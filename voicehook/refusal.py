@@ -7,6 +7,7 @@ class Refusal(Exception):
     def __init__(self, status: int, reason: str, detail: str) -> None:
         super().__init__(status, reason, detail)
         self.status, self.reason, self.detail = status, reason, detail
+        self.facts: dict[str, object] = {}  # further fields of the reply
 
     def __str__(self) -> str:
         return self.detail

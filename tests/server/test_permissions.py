@@ -56,6 +56,10 @@ TABLE = {
     "GET /settings/account": PEOPLE,
     "GET /phone": PEOPLE,
     # Money
+    "GET /users/{user_id}/spend": OWNER | ADMIN,
+    "GET /users/{user_id}/usage": OWNER | ADMIN,
+    "POST /users/{user_id}/usage/reset": ADMIN,
+    "POST /usage/costs": PEOPLE | COSTS,
     # Calls
     "GET /": PEOPLE,
     "GET /r/{slug}": OWNER,

@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from billing.limits import OverLimit, midnight, month_after
+from billing.models import Budget, Price, Unit
+
+LOCAL = "local"  # the one provider that sends no bill
+LOCAL_ITEMS = ("recognition", "synthesis")
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A price as it was when the work began."""
+
+    provider: str
+    item: str
+    unit: Unit
+    microusd: int
+
+    def cost(self, quantity: int) -> int:
+        """Rounded up, so ask for a whole total and never add up parts."""
+        priced_quantity = 60_000 if self.unit == Unit.MILLISECONDS else 1_000_000
+        return -(-quantity * self.microusd // priced_quantity)
+
+
+def rate_for(account_id: int, provider: str, item: str, unit: Unit) -> Rate:
+    price = Price.objects.filter(provider=provider, item=item, unit=unit).first()
+    if price is None and provider != LOCAL and Budget.of(account_id).is_limited:
+        detail = f"This account has a limit, and {provider} {item} has no price per {unit.label}. An admin can set it."
+        raise OverLimit("unpriced_model", detail, midnight(month_after(timezone.now().date())))
+    return Rate(provider, item, unit, price.microusd if price else 0)

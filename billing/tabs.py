@@ -1,0 +1,95 @@
+"""The way to spend: reserve, do the work, note what it used, close."""
+
+import threading
+import uuid
+from datetime import timedelta
+
+from django.utils import timezone
+
+from billing.ledger import locked, settle_locked
+from billing.limits import Standing, standings
+from billing.models import Report, Reservation
+from billing.prices import Rate
+
+LEASE = timedelta(minutes=2)
+
+
+class Tab:
+    """One piece of work that an account pays for. `note` and `cost` are free of I/O; the rest use the database.
+
+    Long work reserves again within the lease. A tab that has reserved and is never closed latches its account.
+    """
+
+    def __init__(self, account_id: int, origin: str) -> None:
+        self.account_id, self.origin = account_id, origin
+        self.covered = 0  # what the work may cost in all
+        self._id = uuid.uuid4()
+        self._used: dict[Rate, int] = {}
+        self._reported: dict[Rate, int] = {}
+        self._closed = False
+        self._turn = threading.Lock()  # a cancelled task's thread may still be reserving when the tab is closed
+
+    @property
+    def cost(self) -> int:
+        return _cost_of(self._used)
+
+    def note(self, rate: Rate, total: int) -> None:
+        """All that has been used at this rate so far. A repeated or older total changes nothing."""
+        if total > self._used.get(rate, 0):
+            self._used = self._used | {rate: total}  # a new dictionary, for other threads may be reading
+
+    def reserve(self, wanted: int, *, at_least: int | None = None) -> Standing:
+        """Charges what was noted, and holds this much more in place of what it held. Refuses with 402 or 503."""
+        with self._turn:
+            if self._closed:
+                raise RuntimeError("The tab is closed.")
+            used = self._used
+            with locked(self.account_id) as budget:
+                self._report(used)
+                settle_locked(budget)
+                (standing,) = standings([budget], but_for=self._id)
+                held = wanted if standing.headroom is None else min(wanted, standing.headroom)
+                refusal = standing.refusal(wanted if at_least is None else at_least)
+                if held and not refusal:
+                    whose = {"id": self._id, "account_id": self.account_id, "origin": self.origin}
+                    Reservation(**whose, microusd=held, lapses_at=timezone.now() + LEASE).save()
+            self._reported = used
+            if refusal:
+                raise refusal
+            self.covered = _cost_of(used) + held
+            return standing
+
+    def report(self) -> None:
+        """Stores what was noted, for Celery to settle. With nothing new, it writes nothing."""
+        with self._turn:
+            used = self._used
+            self._report(used)
+            self._reported = used
+
+    def close(self) -> None:
+        """Reports, and gives the headroom back. If it fails, it can be called again."""
+        self._closed = True
+        self.report()
+        if self.covered:
+            with locked(self.account_id):  # or a rival could miss both the report and the reservation
+                Reservation.objects.filter(pk=self._id).delete()
+
+    def _report(self, used: dict[Rate, int]) -> None:
+        Report.objects.bulk_create(
+            Report(
+                account_id=self.account_id,
+                key=f"{self._id.hex}/{rate.provider}/{rate.item}/{rate.unit}",
+                origin=self.origin,
+                provider=rate.provider,
+                item=rate.item,
+                unit=rate.unit,
+                quantity=total,
+                cost_microusd=rate.cost(total),
+            )
+            for rate, total in used.items()
+            if total != self._reported.get(rate)
+        )
+
+
+def _cost_of(used: dict[Rate, int]) -> int:
+    return sum(rate.cost(total) for rate, total in used.items())
