@@ -12,6 +12,7 @@ django.setup(set_prefix=False)
 
 from calls.operators.mcp.endpoint import mcp_endpoint  # noqa: E402
 from calls.transports.browser import no_such_socket, voice_socket  # noqa: E402
+from voicehook.events import event_stream  # noqa: E402
 
 
 class BareHandler(ASGIHandler):
@@ -29,7 +30,9 @@ def routes(applications: dict[str, Any]) -> Any:
 
 application = ProtocolTypeRouter(
     {
-        "http": routes({r"^mcp/?$": mcp_endpoint, r"^(?=api/)": BareHandler(), r"": ASGIHandler()}),
+        "http": routes(
+            {r"^mcp/?$": mcp_endpoint, r"^events$": event_stream, r"^(?=api/)": BareHandler(), r"": ASGIHandler()}
+        ),
         "websocket": routes({r"^ws/voice/(?P<id>[^/]+)$": voice_socket, r"": no_such_socket}),
     }
 )
