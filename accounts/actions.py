@@ -1,3 +1,4 @@
+import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -7,9 +8,11 @@ from django.utils import timezone
 
 from accounts.keys import digest, new_key
 from accounts.models import Account, SignInLink, Token
+from voicehook import news
 from voicehook.refusal import Refusal
 
 LINK_LIFETIME = timedelta(days=7)
+USE_NOTED_EVERY = timedelta(minutes=5)
 TOKEN_PREFIXES = {Token.Kind.PERSONAL: "vhp", Token.Kind.AGENT: "vha", Token.Kind.SCOPED: "vhx"}
 
 
@@ -51,17 +54,31 @@ def issue_token(account: Account, kind: Token.Kind, name: str = "", scopes: Sequ
 
 
 def find_token(key: str) -> Token | None:
-    return Token.objects.select_related("account").filter(digest=digest(key), account__is_active=True).first()
+    token = Token.objects.select_related("account").filter(digest=digest(key), account__is_active=True).first()
+    if token and (token.last_used_at is None or token.last_used_at < timezone.now() - USE_NOTED_EVERY):
+        Token.objects.filter(pk=token.pk).update(last_used_at=timezone.now())
+    return token
 
 
-def issue_sign_in_code(account: Account, lifetime: timedelta = LINK_LIFETIME) -> str:
+def issue_sign_in_code(account: Account, lifetime: timedelta = LINK_LIFETIME, *, resets_password: bool = False) -> str:
     code = new_key("vhl")
-    SignInLink.objects.create(account=account, digest=digest(code), expires_at=timezone.now() + lifetime)
+    expires_at = timezone.now() + lifetime
+    SignInLink.objects.create(
+        account=account, digest=digest(code), expires_at=expires_at, resets_password=resets_password
+    )
     return code
 
 
-def redeem_sign_in_code(code: str) -> Account | None:
+def redeem_sign_in_code(code: str) -> SignInLink | None:
     links = SignInLink.objects.filter(digest=digest(code), expires_at__gt=timezone.now())
     link = links.select_related("account").filter(account__is_active=True).first()
     # Of two requests with one code, only one deletes the row.
-    return link.account if link and links.delete()[0] else None
+    return link if link and links.delete()[0] else None
+
+
+def sign_out_everywhere(account: Account) -> None:
+    """Ends its browsers' sessions, and the links that could start one."""
+    account.session_salt = secrets.token_hex(8)
+    Account.objects.filter(pk=account.pk).update(session_salt=account.session_salt)
+    SignInLink.objects.filter(account=account).delete()
+    news.publish(account.pk, "revoked")

@@ -15,18 +15,25 @@ class AccountRequest(HttpRequest):
     token: Token | None  # none for a signed-in browser
 
 
+def accepted_token(key: str, *, agents_too: bool = False, scope: Token.Scope | None = None) -> Token | None:
+    """None for a key that is not known. A token of the wrong kind is refused."""
+    found = find_token(key)
+    if found and found.kind == Token.Kind.AGENT and not agents_too:
+        raise Refusal(403, "person_only", "An agent token cannot do this. It needs the person's own token.")
+    if found and found.kind == Token.Kind.SCOPED and scope not in found.scopes:
+        raise Refusal(403, "out_of_scope", f"This token may only do this: {', '.join(found.scopes)}.")
+    return found
+
+
 class TokenAuth(HttpBearer):
     def __init__(self, *, agents_too: bool = False, scope: Token.Scope | None = None) -> None:
         super().__init__()
         self.agents_too, self.scope = agents_too, scope
 
     def authenticate(self, request: HttpRequest, token: str) -> Account | None:
-        found = find_token(token)
-        if found and found.kind == Token.Kind.AGENT and not self.agents_too:
-            raise Refusal(403, "person_only", "An agent token cannot do this. It needs the person's own token.")
-        if found and found.kind == Token.Kind.SCOPED and self.scope not in found.scopes:
-            raise Refusal(403, "out_of_scope", f"This token may only do this: {', '.join(found.scopes)}.")
-        cast(AccountRequest, request).token = found
+        found = cast(AccountRequest, request).token = accepted_token(
+            token, agents_too=self.agents_too, scope=self.scope
+        )
         return found.account if found else None
 
 

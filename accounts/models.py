@@ -1,10 +1,12 @@
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 
 class Account(AbstractUser):
     can_use_voice = models.BooleanField("voice grant", default=True, help_text="May make calls.")
+    session_salt = models.CharField(max_length=32, blank=True, editable=False)  # a new one ends every session
 
     class Meta:
         verbose_name = "account"
@@ -12,6 +14,9 @@ class Account(AbstractUser):
     @property
     def name(self) -> str:
         return self.first_name or self.username
+
+    def get_session_auth_hash(self) -> str:
+        return super().get_session_auth_hash() + self.session_salt
 
 
 class Token(models.Model):
@@ -21,8 +26,8 @@ class Token(models.Model):
         SCOPED = "scoped"
 
     class Scope(models.TextChoices):
-        COSTS = "costs", "Record outside costs"
-        CONTROL = "control", "Read, answer and steer conversations"
+        COSTS = "costs", _("Record outside costs")
+        CONTROL = "control", _("Read, answer and steer conversations")
 
     account = models.ForeignKey(Account, models.CASCADE, related_name="tokens")
     kind = models.CharField(max_length=16, choices=Kind)
@@ -30,15 +35,22 @@ class Token(models.Model):
     scopes = models.JSONField(default=list, blank=True)  # of a scoped token: all that it may do
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
 
     def __str__(self) -> str:
         return f"{self.kind} token {self.pk}"
+
+    @property
+    def scope_labels(self) -> list[str]:
+        return [str(self.Scope(scope).label) for scope in self.scopes]
 
 
 class SignInLink(models.Model):
     account = models.ForeignKey(Account, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+    # Only of a link that an admin made. Anyone at a signed-in browser can make the other kind.
+    resets_password = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"sign-in link {self.pk}"
@@ -52,6 +64,7 @@ class VoiceSettings(models.Model):
     account = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="+")
     revision = models.PositiveIntegerField(default=0)
     language = models.CharField(max_length=8, default="en")
+    voice = models.CharField(max_length=40, blank=True)  # in a language that lacks it, that language's first speaks
     recognition = models.CharField(max_length=16, choices=Recognition, default=Recognition.FAST)
     patience_ms = models.PositiveIntegerField(null=True, blank=True)  # none: judge by what was said
     vocabulary = models.JSONField(default=list, blank=True)
@@ -93,6 +106,16 @@ def between(least: int, most: int) -> list[MinValueValidator | MaxValueValidator
 class InstanceSettings(models.Model):
     """One row, for the whole installation."""
 
+    voice_enabled = models.BooleanField(
+        "voice", default=True, help_text="Turning it off ends every call, and lets no new one start."
+    )
+    max_call_seconds = models.PositiveSmallIntegerField(
+        "longest call",
+        null=True,
+        blank=True,
+        validators=between(60, 1800),
+        help_text="In seconds: 60 to 1800, or empty for no limit. Delta gives a warning 30 seconds before the end.",
+    )
     ring_seconds = models.PositiveSmallIntegerField(
         default=45, validators=between(10, 120), help_text="How long a ring lasts: 10 to 120."
     )

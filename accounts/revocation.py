@@ -9,9 +9,11 @@ import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
 from typing import TypeVar
 
+from asgiref.sync import sync_to_async
 from channels.db import DatabaseSyncToAsync
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
+from django.db import connections
 from django.http import HttpRequest
 
 from accounts.auth import AccountRequest
@@ -59,6 +61,7 @@ async def _before(revocation: asyncio.Task[None], wait: Awaitable[T]) -> T:
 
 @contextlib.asynccontextmanager
 async def _watching(request: AccountRequest) -> AsyncIterator[asyncio.Task[None]]:
+    await sync_to_async(connections.close_all)()  # or the one that checked the credential is held all the while
     async with news.listening(request.auth.pk) as unread:
         revocation = asyncio.create_task(_revocation(request, unread))
         try:

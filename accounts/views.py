@@ -1,20 +1,18 @@
 import re
 
-from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
-from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
-from accounts.actions import redeem_sign_in_code
-from accounts.models import Account, VoiceSettings
-from accounts.voice_settings import LANGUAGES, ChangedMeanwhile, VoiceChange, change_voice_settings
+from accounts.models import Account, Token, VoiceSettings
+from accounts.tokens import NewToken, TokenName, make_token, rename_token, revoke_token, tokens_of
+from accounts.voice_settings import ChangedMeanwhile, VoiceChange, catalog, change_voice_settings
+from voicehook.refusal import Refusal
 from voicehook.schema import explain
 
 PATIENCE_CHOICES_MS = (1000, 2000, 3000, 5000, 10_000, 30_000)
@@ -24,26 +22,13 @@ class SignedInRequest(HttpRequest):
     user: Account
 
 
-@never_cache
-@require_http_methods(["GET", "POST"])
-def sign_in_by_link(request: HttpRequest) -> HttpResponse:
-    # Chat apps fetch links to preview them, which would use this one up. They cannot reach loopback.
-    on_loopback = split_domain_port(request.get_host())[0] in settings.LOOPBACK_HOSTS and not settings.PUBLIC_URL
-    if request.method == "GET" and not on_loopback:
-        return render(request, "sign_in_link.html")
-    if account := redeem_sign_in_code(request.GET.get("code", "")):
-        login(request, account)
-    elif not request.user.is_authenticated:
-        return render(request, "sign_in_link.html", {"spent": True}, status=403)
-    return redirect("home")
-
-
 @login_required
 def voice_settings(request: SignedInRequest) -> HttpResponse:
     shown, problem = VoiceSettings.of(request.user), ""
     if request.method == "POST":
         entered = {
             "language": request.POST.get("language"),
+            "voice": request.POST.get(f"voice-{request.POST.get('language')}", ""),
             "recognition": request.POST.get("recognition"),
             "patience_ms": request.POST.get("patience_ms") or None,
             "vocabulary": [term for term in re.split(r"[\r\n,;\t]", request.POST.get("vocabulary", "")) if term],
@@ -61,10 +46,50 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
         shown = VoiceSettings(revision=shown.revision, **entered)
     stored_ms = VoiceSettings.of(request.user).patience_ms or PATIENCE_CHOICES_MS[0]
     patience = {str(ms): f"{ms / 1000:g}" for ms in sorted({*PATIENCE_CHOICES_MS, stored_ms})}
-    context = {"voice": shown, "languages": LANGUAGES, "patience": patience, "problem": problem}
+    context = {"voice": shown, "languages": catalog(), "patience": patience, "problem": problem}
     return render(request, "settings/voice.html", context, status=422 if problem else 200)
 
 
+@never_cache
 @login_required
-def account(request: SignedInRequest) -> HttpResponse:
-    return render(request, "settings/account.html")
+def tokens(request: SignedInRequest) -> HttpResponse:
+    if request.method != "POST":
+        return _tokens_page(request)
+    kind = request.POST.get("kind")
+    scopes = request.POST.getlist("scopes") if kind == Token.Kind.SCOPED else []
+    entered = {"name": request.POST.get("name", ""), "kind": kind, "scopes": scopes}
+    try:
+        made, key = make_token(request.user, NewToken.model_validate(entered))
+    except (ValidationError, Refusal) as error:
+        return _tokens_page(request, error, entered=entered)
+    return _tokens_page(request, made=made, key=key)  # not by a redirect, for which the key would have to be stored
+
+
+@require_POST
+@login_required
+def rename(request: SignedInRequest, token_id: int) -> HttpResponse:
+    try:
+        rename_token(request.user, token_id, TokenName(name=request.POST.get("name", "")))
+    except (ValidationError, Refusal) as error:
+        return _tokens_page(request, error)
+    return redirect("tokens")
+
+
+@require_POST
+@login_required
+def revoke(request: SignedInRequest, token_id: int) -> HttpResponse:
+    try:
+        revoke_token(request.user, token_id)
+    except Refusal as refusal:
+        return _tokens_page(request, refusal)
+    messages.success(request, _("The token is revoked."))
+    return redirect("tokens")
+
+
+def _tokens_page(
+    request: SignedInRequest, error: ValidationError | Refusal | None = None, **context: object
+) -> HttpResponse:
+    if isinstance(error, ValidationError):
+        error = Refusal(422, "invalid", explain(error.errors()))
+    context |= {"tokens": tokens_of(request.user), "scopes": Token.Scope.choices, "problem": error}
+    return render(request, "settings/tokens.html", context, status=error.status if error else 200)

@@ -10,10 +10,21 @@ from pydantic import AfterValidator, ConfigDict, Field
 from accounts.models import Account, VoiceSettings
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
+from voicehook.voices import VOICES, speakers_of
 
-# Each has a recogniser and a voice.
-CODES = "en de ca cs da el es fi fr hu id it nl no pl pt ro ru sk sv tr vi"
-LANGUAGES = {code: LANG_INFO[code]["name_local"] for code in CODES.split()}
+LANGUAGES = {code: LANG_INFO[code]["name_local"] for code in VOICES}
+
+
+def catalog() -> list[dict[str, object]]:
+    return [
+        {"code": code, "name": name, "voices": [_listed(code, speaker) for speaker in speakers_of(code)]}
+        for code, name in LANGUAGES.items()
+    ]
+
+
+def _listed(language: str, speaker: str) -> dict[str, str]:
+    name = {"ljspeech": "LJ"}.get(speaker, speaker.replace("_", " ").title())
+    return {"id": speaker, "name": name, "preview_url": f"/voice/previews/{language}/{speaker}"}
 
 
 def language_code(tag: str) -> str:
@@ -21,6 +32,12 @@ def language_code(tag: str) -> str:
     if (code := re.split("[-_]", tag.lower())[0]) not in LANGUAGES:
         raise ValueError(f"choose one of {', '.join(LANGUAGES)}")
     return code
+
+
+def speaker_name(wish: str) -> str:
+    if wish and not any(wish.lower() in speakers_of(language) for language in LANGUAGES):
+        raise ValueError("choose one that GET /voice/catalog lists")
+    return wish.lower()
 
 
 def distinct(terms: list[str]) -> list[str]:
@@ -38,6 +55,7 @@ class VoiceChange(CamelSchema):
 
     expected_revision: int = Field(ge=0, lt=2**31)
     language: Language = "en"
+    voice: Annotated[Text, AfterValidator(speaker_name)] = ""
     recognition: VoiceSettings.Recognition = VoiceSettings.Recognition.FAST
     patience_ms: int | None = Field(None, ge=200, le=30_000)
     vocabulary: Terms = []

@@ -136,12 +136,12 @@ def adduser(names: tuple[str, ...], admin: bool, no_voice: bool, limit: str | No
 @main.command()
 @click.argument("names", nargs=-1, required=True)
 def link(names: tuple[str, ...]) -> None:
-    """Print a new one-time sign-in link for each account."""
+    """Print a new one-time sign-in link for each account. It also lets a forgotten password be replaced."""
     open_database()
     from accounts.actions import account_named, issue_sign_in_code
 
     for account in [account_named(name) for name in names]:
-        print_link(account.username, issue_sign_in_code(account))
+        print_link(account.username, issue_sign_in_code(account, resets_password=True))
 
 
 @main.command()

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "ninja",
     "accounts",
     "billing",
@@ -95,6 +97,13 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_HANDLER = "axes.handlers.cache.AxesCacheHandler"  # keeps a count under a digest, and nothing that was typed
+AXES_USERNAME_CALLABLE, AXES_LOCKOUT_PARAMETERS = "accounts.throttle.counted_as", ["username"]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 10, timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
+# Without Redis there is only one process to count in; our forms show the refusal; accounts/throttle.py on addresses.
+SILENCED_SYSTEM_CHECKS = ["axes.W001", "axes.W002", "axes.W006"]
 LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "sign-in", "home", "sign-in"
 TIME_ZONE = "UTC"
 LANGUAGE_CODE, LANGUAGES = "en", [("en", "English"), ("de", "Deutsch")]
@@ -116,6 +125,10 @@ DATABASES = {"default": database}
 
 CHANNEL_LAYERS: dict[str, Any] = {
     "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 10_000}}
+}
+# Large enough that guesses at other names cannot push a count of wrong passwords out.
+CACHES: dict[str, Any] = {
+    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}
 }
 if REDIS_URL:
     CHANNEL_LAYERS["default"] = {
@@ -140,5 +153,5 @@ LOGGING = {
     "formatters": {"wordless": {"class": "voicehook.logs.WordlessFormatter", "format": "%(asctime)s %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "wordless"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "calls": {"level": "INFO"}},
+    "loggers": {"axes": {"level": "ERROR"}, "django": {"level": "ERROR"}, "calls": {"level": "INFO"}},
 }

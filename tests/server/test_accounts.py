@@ -5,9 +5,7 @@ from django.utils import timezone
 
 from accounts import tasks
 from accounts.models import Account, SignInLink, Token
-from accounts.voice_settings import LANGUAGES
 from calls.runtime.database import in_database
-from calls.speech.engine import VOICES
 from tests.clients import Api
 from tests.server.signing_in import link_of, submit
 
@@ -45,7 +43,7 @@ async def test_a_preview_of_a_public_link_does_not_use_it_up(person, browser, mo
 
 async def test_no_password_works_until_one_is_set(person, browser):
     credentials = {"username": person.account.username, "password": "correct horse"}
-    assert "correct username and password" in (await submit(browser, "/signin", **credentials)).body
+    assert "password is wrong" in (await submit(browser, "/signin", **credentials)).body
     person.account.set_password("correct horse")
     await in_database(person.account.save)
     assert "Start a call" in (await submit(browser, "/signin", **credentials)).body
@@ -76,6 +74,7 @@ async def test_a_change_to_stale_settings_gets_the_current_ones(person):
     assert reply.body["current"] == {
         "revision": 2,
         "language": "de",
+        "voice": "",
         "recognition": "fast",
         "patienceMs": 5000,
         "vocabulary": [],
@@ -115,7 +114,3 @@ async def test_the_admin_shows_calls_without_their_words(phone, new_person, brow
 async def test_the_api_describes_itself(browser):
     assert "/voice/calls" in (await browser.ok("GET", "/openapi.json"))["paths"]
     assert "https://" not in await browser.ok("GET", "/docs")
-
-
-def test_every_language_on_offer_has_a_voice():
-    assert LANGUAGES.keys() == VOICES.keys()

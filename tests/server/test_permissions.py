@@ -24,13 +24,14 @@ class Only:
     callers: frozenset
     body: object = None
     query: str = ""
+    form: object = None
 
     def __or__(self, other):
         return replace(self, callers=self.callers | other.callers)
 
-    def sending(self, body=None, query=""):
+    def sending(self, body=None, query="", form=None):
         """For an endpoint that checks its input before it asks whose the thing is, or that would wait."""
-        return replace(self, body=body, query=query)
+        return replace(self, body=body, query=query, form=form)
 
 
 def only(*callers):
@@ -49,9 +50,17 @@ TABLE = {
     "GET /auth/me": PEOPLE | AGENT,
     "GET /auth/me/voice": PEOPLE,
     "PATCH /auth/me/voice": PEOPLE,
+    "GET /auth/me/tokens": PEOPLE,
+    "POST /auth/me/tokens": PEOPLE,
+    "PATCH /auth/me/tokens/{token_id}": OWNER.sending({"name": "a"}),
+    "DELETE /auth/me/tokens/{token_id}": OWNER,
     "GET /signin": ANYONE,
     "GET /signin/link": PEOPLE,  # without a code, it sends home those who are signed in already
     "POST /signout": ANYONE,
+    "POST /signout/elsewhere": PEOPLE,
+    "GET /settings/tokens": PEOPLE,
+    "POST /settings/tokens/{token_id}/name": OWNER.sending(form={"name": "a"}),
+    "POST /settings/tokens/{token_id}/revoke": OWNER,
     "GET /settings": PEOPLE,
     "GET /settings/account": PEOPLE,
     "GET /phone": PEOPLE,
@@ -117,6 +126,7 @@ class Things:
     call_id = property(lambda self: self.call.pk)
     slug = property(lambda self: self.call.slug)
     user_id = property(lambda self: self.owner.pk)
+    token_id = property(lambda self: self.owner.tokens.create(kind="agent", digest=new_slug()).pk)
     file_id = property(lambda self: self.call.files.create(is_card=True, mime="image/png", size=0, content=b"").pk)
 
     @property
@@ -150,9 +160,9 @@ def credentials():
     }
 
 
-async def lets_in(method, address, headers, body=None):
+async def lets_in(method, address, headers, **content):
     headers = {"Cookie": f"{settings.CSRF_COOKIE_NAME}={CSRF}", "X-CSRFToken": CSRF, **headers}
-    async with aiohttp.request(method, address, json=body, headers=headers, allow_redirects=False) as reply:
+    async with aiohttp.request(method, address, headers=headers, allow_redirects=False, **content) as reply:
         assert reply.status not in (405, 500)
         return reply.status not in (401, 403, 404) and "?next=" not in reply.headers.get("Location", "")
 
@@ -178,7 +188,7 @@ async def test_an_endpoint_lets_in_only_those_it_is_for(url, row):
     let_in = set()
     for caller, headers in callers.items():
         address = url + await in_database(path.format_map, Things(owner))
-        if await lets_in(method, f"{address}?{rule.query}", headers, rule.body):
+        if await lets_in(method, f"{address}?{rule.query}", headers, json=rule.body, data=rule.form):
             let_in.add(caller)
     assert let_in == rule.callers
 
@@ -187,5 +197,5 @@ async def test_every_page_of_the_admin_turns_others_away(url):
     owner, callers = await in_database(credentials)
     pages = {route for route in routes(get_resolver()) if re.fullmatch(r"/admin/[\w/{}]+", route)}
     assert len(pages) > 20
-    for page in pages - {"/admin/login/", "/admin/logout/"}:
+    for page in pages - {"/admin/login/", "/admin/logout/", "/admin/password_change/"}:
         assert not await lets_in("GET", url + re.sub("{.*?}", str(owner.pk), page), callers["owner"]), page

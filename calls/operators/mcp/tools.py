@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from mcp import types
 from pydantic import BaseModel, Field, create_model
 
-from accounts.actions import find_token
+from accounts.auth import accepted_token
 from accounts.voice_settings import Language
 from calls.operators import asking, presence, requests, sharing, showing, speaking, working
 from calls.operators.mcp.cancelling import RequestName, cancellable_next
@@ -62,7 +62,7 @@ class Next(InSession):
 
 async def create_call(caller: Caller, wish: CreateCall) -> Json:
     scheme, _, key = caller.request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not (token := await in_database(find_token, key.strip())):
+    if scheme.lower() != "bearer" or not (token := await in_database(accepted_token, key.strip(), agents_too=True)):
         advice = "Ask the person for an invite link and call join, or have them add a token to this MCP server's entry."
         raise Refusal(401, "unauthorized", f"create_call needs `Authorization: Bearer <agent token>`. {advice}")
     return await in_database(presence.create_call, caller.request, token.account, wish.lang, solo=wish.solo)
