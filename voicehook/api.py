@@ -11,6 +11,7 @@ from ninja.renderers import JSONRenderer
 import accounts.api
 import billing.api
 import calls.api
+import calls.control.api
 import calls.conversations.api
 import calls.conversations.machine_api
 import calls.operators.bridge
@@ -29,6 +30,7 @@ api.add_router("/voice", calls.api.router)
 api.add_router("/conversations", calls.conversations.api.conversation_routes)
 api.add_router("/questions", calls.conversations.api.question_routes)
 api.add_router("/switches", calls.conversations.api.switch_routes)
+api.add_router("/control", calls.control.api.router)
 api.add_router("/api/machines", calls.conversations.machine_api.router)
 api.add_router("/api", calls.operators.bridge.router)
 

@@ -52,8 +52,21 @@ def summary(conversations: Sequence[Conversation]) -> str:
     return f"{agents}: {', '.join(parts)}."
 
 
-def roster_text(conversations: Sequence[Conversation]) -> str:
-    return "\n".join([summary(conversations), *(f"  {headline(conversation)}" for conversation in conversations)])
+def roster_text(conversations: Sequence[Conversation], named: Sequence[Conversation] | None = None) -> str:
+    """Where there is no room for them all, `named` are those that get a line."""
+    lines = [headline(conversation) for conversation in (conversations if named is None else named)]
+    if left_out := len(conversations) - len(lines):
+        lines.append(_("Not named here: %(count)s. `sessions` lists them all.") % {"count": left_out})
+    return "\n  ".join([summary(conversations), *lines])
+
+
+def config_text() -> str:
+    offers = {
+        "switch": _("turn rings and messages on or off"),
+        "verify": _("check that everything works"),
+        "live": _("ring me, or hang up"),
+    }
+    return "\n".join(f"{command}: {offer}" for command, offer in offers.items())
 
 
 def question_line(question: Question) -> str:
@@ -99,6 +112,8 @@ class Brief:
         if question := self.question:
             options = [f"{number}. {line}" for number, line in enumerate(option_lines(question), 1)]
             lines += [question_line(question), *options, *([] if question.answerable else [answer_at_terminal()])]
+            if question.answerable and question.kind == Question.Kind.PERMISSION:
+                lines.append(f"approve {question.pk} allow|deny|ask")
         return "\n  ".join([headline(self.conversation), *lines])
 
 

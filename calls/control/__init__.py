@@ -1,0 +1,1 @@
+"""The control protocol's actions, for `bridgectl`, Telegram and any other client."""

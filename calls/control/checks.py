@@ -1,0 +1,51 @@
+"""`verify`: asks each part how it is, and repeats nothing from the configuration as if it had been seen."""
+
+from accounts.models import Account, VoiceSettings
+from billing.limits import admit
+from calls.actions import require_grant
+from calls.conversations import roster
+from calls.runtime.database import in_database
+from calls.runtime.engines import ears_for, local_engine
+from voicehook.bridgectl.protocol import Json, Request
+from voicehook.refusal import Refusal
+
+
+async def verify(account: Account, request: Request) -> Json:
+    return {"seams": [await _calls(account), await _telegram(account), *await in_database(_agents, account)]}
+
+
+def _seam(name: str, outcome: str, detail: str, configured: str = "", loaded: str = "") -> Json:
+    return {"seam": name, "outcome": outcome, "configured": configured, "loaded": loaded, "detail": detail}
+
+
+async def _calls(account: Account) -> Json:
+    try:
+        require_grant(account)
+        await in_database(admit, account.pk)
+        preferences = await in_database(VoiceSettings.of, account)
+        ears, voice = (
+            await ears_for(preferences.language, preferences),
+            await local_engine().voice(preferences.language),
+        )
+    except Refusal as refusal:
+        return _seam("call", "fail", refusal.detail, "local")
+    loaded = f"{type(ears.recogniser).__name__} and {type(voice).__name__}"
+    return _seam("call", "pass", f"{loaded} are loaded.", "local", loaded)
+
+
+async def _telegram(account: Account) -> Json:
+    return _seam("companion_channel", "manual", "No Telegram bot is bound.")
+
+
+def _agents(account: Account) -> list[Json]:
+    conversations, seams = list(roster.live(account.pk)), []
+    for agent in sorted({"claude", "codex", *(each.agent for each in conversations)}):
+        machines = {each.machine for each in conversations if each.agent == agent and each.machine}
+        online, silent = (", ".join(sorted(m.name for m in machines if m.online == state)) for state in (True, False))
+        if silent:
+            seams.append(_seam(f"agent.{agent}", "fail", f"No longer reporting: {silent}.", agent, online))
+        elif online:
+            seams.append(_seam(f"agent.{agent}", "pass", f"Reporting: {online}.", agent, online))
+        else:
+            seams.append(_seam(f"agent.{agent}", "manual", "No session is running. Start one, and ask again."))
+    return seams

@@ -1,0 +1,62 @@
+"""A request goes in and its reply comes out, whoever carries them. No switch ever stands in the way."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from accounts.models import Account
+from calls.control import checks, reading, steering, toggle
+from calls.runtime.database import in_database
+from voicehook.bridgectl import protocol
+from voicehook.bridgectl.protocol import Json, Request
+from voicehook.refusal import Refusal
+
+
+def _models(account: Account, request: Request) -> Json:
+    return {"models": []}  # no language model can be set up
+
+
+def _assistant(account: Account, request: Request) -> Json:
+    raise Refusal(409, "refused", "There is no assistant: it needs a language model, which Voicehook cannot use yet.")
+
+
+def _forget_call_agent(account: Account, request: Request) -> Json:
+    if toggle.current_call(account):
+        raise Refusal(409, "refused", "A call is going on. End it first.")
+    return {}  # without a language model, Delta keeps nothing between calls
+
+
+def _bind_telegram(account: Account, request: Request) -> Json:
+    raise Refusal(409, "refused", "This server cannot use Telegram yet.")
+
+
+ACTIONS: dict[str, Callable[[Account, Request], Any]] = {
+    "status": reading.status,
+    "brief": reading.brief,
+    "history": reading.history,
+    "sessions": reading.sessions,
+    "config": reading.config,
+    "switch": steering.switch,
+    "relay": steering.relay,
+    "approve": steering.approve,
+    "live": toggle.live,
+    "verify": checks.verify,
+    "bind_telegram": _bind_telegram,
+    "models": _models,
+    "assistant": _assistant,
+    "forget_call_agent": _forget_call_agent,
+}
+
+
+async def perform(account: Account, request: Request) -> Json:
+    action = ACTIONS[request.action]
+    try:
+        if not isinstance(request.payload, dict | None):
+            raise Refusal(422, "invalid_payload", "A payload is an object.")
+        is_async = inspect.iscoroutinefunction(action)
+        data = await (action(account, request) if is_async else in_database(action, account, request))
+        if not request.has_room_for(data):
+            raise Refusal(413, "refused", "The answer is too long for one reply. Try `sessions`, or the home page.")
+    except Refusal as refusal:
+        return protocol.failure(request.action, refusal)
+    return protocol.success(request.action, data)
