@@ -12,6 +12,7 @@ from calls.endings import CallOver
 from calls.models import Call, Conversation
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.live import LiveRoom
+from calls.runtime.meter import require_funds
 from calls.runtime.switchboard import in_room, owner_identity, switchboard
 from voicehook.refusal import Refusal
 
@@ -39,6 +40,7 @@ def start_call(
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):
             async_to_sync(replace_if_empty)(earlier.pk)
+    require_funds(account.pk)  # now that the earlier call holds none of them
     others = Call.objects.filter(
         state__in=[Call.State.RESERVED, Call.State.LIVE], server__in=["", switchboard.channel]
     ).exclude(account=account)

@@ -144,6 +144,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BEAT_SCHEDULE = {
     "end abandoned calls": {"task": "calls.tasks.sweep", "schedule": 10},
+    "settle usage": {"task": "billing.tasks.settle_reports", "schedule": 5},
     "forget expired sign-ins": {"task": "accounts.tasks.forget_expired_sign_ins", "schedule": 3600},
 }
 

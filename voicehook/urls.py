@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from django.views.generic import TemplateView
 from django.views.i18n import JavaScriptCatalog, set_language
 
+import billing.views
 import calls.pairing
 import calls.views
 from voicehook.api import api, no_such_endpoint
@@ -16,6 +17,8 @@ urlpatterns = [
     path("r/<slug:slug>", calls.views.room, name="room"),
     path("agent/SKILL.md", calls.views.agent_guide),
     path("", include("accounts.urls")),
+    path("usage", billing.views.usage, name="usage"),
+    path("usage.csv", billing.views.export, name="usage-export"),
     path("phone", calls.pairing.sign_in_phone, name="phone"),
     path("history/", include("calls.history.urls")),
     path("language", set_language, name="language"),

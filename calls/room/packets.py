@@ -89,6 +89,31 @@ class Notice(Packet):
 
 
 @dataclass(frozen=True)
+class LowBalance(Notice):
+    minutes_left: int
+    seconds_left: int
+    free_s: int | None
+    free_usd: float | None
+    free_eur: float | None
+    balance_usd: float | None
+    balance_eur: float | None
+    topup_url: str
+
+    def payload(self) -> Json:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Cost(Packet):
+    topic = "cost"
+    usd: float | None
+    eur: float | None
+
+    def payload(self) -> Json:
+        return {**vars(self), "mode": "pipeline"}
+
+
+@dataclass(frozen=True)
 class CallEnd(Packet):
     topic = "call_end"
     reason: str

@@ -33,6 +33,7 @@ class SayQueue:
         self.waiting: list[Say] = []
         self.playing: Say | None = None
         self.paused: Say | None = None
+        self._last_words: Say | None = None
         self._played_at = 0.0
         self._prepared: Script | None = None
 
@@ -60,15 +61,23 @@ class SayQueue:
         if say.urgent and self.playing and not (self.playing.urgent and self.playing.owner == say.owner):
             self.set_back()
 
+    def close_with(self, say: Say) -> None:
+        """It plays at once, over any voice. Nothing but the end of the call stops it, and nothing follows it."""
+        self.drop("call_ended")
+        self._last_words = say
+        self.waiting.append(say)
+
     def set_back(self) -> None:
         """Stops the say that is under way, which will go on from there."""
+        if self._last_words:
+            return
         cut, self.paused = self._stop() or self.paused, None
         if cut:
             self._requeue(cut)
 
     def play_next(self) -> None:
         first = self.waiting[0] if self.waiting and not (self.playing or self.paused) else None
-        if first and self._floor.is_open_to(first.owner, urgent=first.urgent):
+        if first and self._may_begin(first):
             say = self.playing = self.waiting.pop(0)
             say.started, self._played_at = True, self._clock.now
             self._outbox.add(Play(say.script))
@@ -97,7 +106,8 @@ class SayQueue:
     def pause(self) -> None:
         """Fall silent at once. `resume` or `barge_in` follows, when it is known what the sound was."""
         self._drop_asides()
-        self.paused = self._stop() or self.paused
+        if not self._last_words:
+            self.paused = self._stop() or self.paused
 
     def resume(self) -> None:
         if say := self.paused:
@@ -118,18 +128,24 @@ class SayQueue:
         self._reports.revise(self._take_back(lambda say: say.owner == owner))
 
     def drop(self, reason: str, which: Callable[[Say], bool] = lambda _: True) -> list[Say]:
-        says = self._clear(which)
+        says = self._clear(which if reason == "call_ended" else self._sparing_last_words(which))
         for say in says:
             self._end(say, "dropped", reason)
         if reason in REVISE_TEXTS:
             self._reports.revise(says, reason=reason)
         return says
 
+    def _may_begin(self, say: Say) -> bool:
+        return say is self._last_words if self._last_words else self._floor.is_open_to(say.owner, urgent=say.urgent)
+
+    def _sparing_last_words(self, which: Callable[[Say], bool]) -> Callable[[Say], bool]:
+        return lambda say: which(say) and say is not self._last_words
+
     def _drop_asides(self) -> None:
         self._take_back(lambda say: say.aside)
 
     def _take_back(self, which: Callable[[Say], bool]) -> list[Say]:
-        says = self._clear(which)
+        says = self._clear(self._sparing_last_words(which))
         for say in says:
             self._end(say, "interrupted" if say.began_at else "replaced")
         return says

@@ -4,6 +4,7 @@ Whoever runs it calls `advance` with the time, then any of the parts' inputs, th
 """
 
 from calls.room.addressing import Addressing
+from calls.room.airtime import Airtime
 from calls.room.clock import Clock
 from calls.room.decisions import Decisions
 from calls.room.delta.answers import Answers
@@ -19,6 +20,7 @@ from calls.room.operators import Operators
 from calls.room.packets import CallEnd, Heartbeat, Notice
 from calls.room.people import People
 from calls.room.phrases import phrases_for
+from calls.room.purse import Purse
 from calls.room.queue import SayQueue
 from calls.room.roster import Roster
 from calls.room.say import SayReports
@@ -55,13 +57,16 @@ class Room:
 
         self.operators = Operators(language, solo, clock, outbox, roster, floor, says, works, decisions, voice)
         self.turns = Turns(outbox, roster, floor, says, addressing, self.operators, delta)
-        replays = [works.replay, screen.replay, decisions.replay]
+        self.airtime = Airtime(clock, floor, says)
+        self.purse = Purse(clock, outbox, roster, floor, says, voice, self.end)
+        replays = [self.purse.replay, works.replay, screen.replay, decisions.replay]
         self.people = People(clock, outbox, roster, floor, says, self.turns, voice, catching_up, replays, self.end)
         clock.after(HEARTBEAT_S, "heartbeat", self._beat)
 
     def advance(self, now: float, heard_chars: int = 0) -> None:
         self.says.progress(heard_chars)
         self.clock.advance(now)
+        self.airtime.count()
 
     def settle(self) -> list[Effect]:
         if not self.ended:
@@ -71,6 +76,8 @@ class Room:
     def end(self, reason: str) -> None:
         if not self.ended:
             self.ended = reason
+            self.airtime.stop()
+            self.purse.tell_cost()
             self.says.drop("call_ended")
             self.clock.stop()
             self.outbox.send(CallEnd(reason), self.roster.operators)

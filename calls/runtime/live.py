@@ -14,6 +14,7 @@ from calls.room.room import Room
 from calls.room.roster import Person
 from calls.runtime.line import Line
 from calls.runtime.mailbox import Mailbox
+from calls.runtime.meter import Meter
 from calls.runtime.recorder import Recorder
 from calls.runtime.speaker import Speaker
 from calls.runtime.terms import Terms
@@ -36,6 +37,7 @@ class LiveRoom:
         self._room = Room(call.slug, call.language, self._now(), solo=call.solo)
         self.speaker = Speaker(self.lines.values(), self.change)
         self.recorder = Recorder(call.pk, self._record_failed)
+        self._meter = Meter(call, self._room.airtime, self.change)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
 
@@ -53,6 +55,7 @@ class LiveRoom:
     async def run(self) -> None:
         """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
         self.speaker.voice(self.call.language)
+        self._meter.start()
         try:
             await self.recorder.run()
         except Exception:
@@ -61,6 +64,7 @@ class LiveRoom:
             room.end("server_error")
             reason = room.ended or ""
         self.speaker.close()
+        await self._meter.close()
         for line in self.lines.values():
             line.close(reason)
         self.lines.clear()

@@ -9,6 +9,8 @@ const EXPLANATIONS = {
   busy: gettext("The server is carrying all the calls it can. Try again in a minute."),
   not_granted: gettext("This account may not make calls. An admin can grant voice to it."),
   monthly_limit: gettext("This account has reached its monthly limit. An admin can raise it."),
+  no_credit: gettext("This account has too little credit. An admin can top it up."),
+  usage_unavailable: gettext("A charge could not be written. Paid calls wait until an admin has checked it."),
   no_human: gettext("The call has not started yet. Try again in a moment."),
   room_full: gettext("The call has as many guests as it can take."),
   already_decided: gettext("That has been decided already."),

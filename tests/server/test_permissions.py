@@ -65,6 +65,8 @@ TABLE = {
     "GET /settings/account": PEOPLE,
     "GET /phone": PEOPLE,
     # Money
+    "GET /usage": PEOPLE,
+    "GET /usage.csv": PEOPLE,
     "GET /users/{user_id}/spend": OWNER | ADMIN,
     "GET /users/{user_id}/usage": OWNER | ADMIN,
     "POST /users/{user_id}/usage/reset": ADMIN,
