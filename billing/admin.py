@@ -43,7 +43,7 @@ def action_for(change: type[forms.Change]) -> Any:
             context = page.admin_site.each_context(request) | {"opts": page.opts, "form": form, "budgets": budgets}
             context |= {"title": change.title, "about": change.__doc__, "action": change.__name__}
             return TemplateResponse(request, "admin/billing/budget/action.html", context)
-        if not cache.add(f"billing form {form.cleaned_data['once']}", True, FORM_REMEMBERED_S):
+        if not cache.add(f"billing-form:{form.cleaned_data['once']}", True, FORM_REMEMBERED_S):
             page.message_user(request, "That form was sent twice, and counted once.", messages.WARNING)
             return None
         for budget in budgets:

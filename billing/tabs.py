@@ -51,8 +51,8 @@ class Tab:
                 held = wanted if standing.headroom is None else min(wanted, standing.headroom)
                 refusal = standing.refusal(wanted if at_least is None else at_least)
                 if held and not refusal:
-                    whose = {"id": self._id, "account_id": self.account_id, "origin": self.origin}
-                    Reservation(**whose, microusd=held, lapses_at=timezone.now() + LEASE).save()
+                    hold = {"origin": self.origin, "microusd": held, "lapses_at": timezone.now() + LEASE}
+                    Reservation.objects.update_or_create(hold, pk=self._id, account_id=self.account_id)
             self._reported = used
             if refusal:
                 raise refusal

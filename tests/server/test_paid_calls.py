@@ -15,7 +15,8 @@ STORY = "This is a long story, and it goes on for much longer than the money wil
 
 
 @pytest.fixture
-def a_cent_a_second(url):
+def a_cent_a_second(url, monkeypatch):
+    monkeypatch.setattr("calls.runtime.meter.RESERVE_EVERY_S", 0.2)
     with local_speech_priced(synthesis=60 * CENT):
         yield
 
@@ -73,7 +74,6 @@ async def test_a_call_that_cannot_be_charged_ends_and_blocks_the_next(a_cent_a_s
     def fail(*_):
         raise OperationalError
 
-    monkeypatch.setattr("calls.runtime.meter.RESERVE_EVERY_S", 0.1)
     monkeypatch.setattr("billing.ledger._charge", fail)
     async with person.calling() as phone:
         (ended,) = await until(lambda: phone.frames_of("ended"), 60)
