@@ -15,6 +15,7 @@ import calls.control.api
 import calls.conversations.api
 import calls.conversations.machine_api
 import calls.operators.bridge
+import calls.voices
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
 
@@ -27,6 +28,7 @@ api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
 api.add_router("/auth", accounts.api.router)
 api.add_router("", billing.api.router)
 api.add_router("/voice", calls.api.router)
+api.add_router("/voice", calls.voices.router)
 api.add_router("/conversations", calls.conversations.api.conversation_routes)
 api.add_router("/questions", calls.conversations.api.question_routes)
 api.add_router("/switches", calls.conversations.api.switch_routes)

@@ -1,0 +1,77 @@
+"""The voices that a person can choose from, each with a sample."""
+
+import asyncio
+import functools
+import io
+import wave
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from django.http import HttpResponse
+from ninja import Router
+
+from accounts.auth import AccountRequest, person
+from accounts.models import InstanceSettings
+from accounts.revocation import unless_revoked
+from accounts.voice_settings import LANGUAGES, catalog
+from calls.runtime.engines import model_store
+from calls.speech.audio import to_pcm
+from calls.speech.engine import seat_of
+from calls.speech.synthesis.piper import Piper
+from voicehook.refusal import Refusal
+from voicehook.schema import CamelSchema
+from voicehook.voices import VOICES
+
+router = Router(tags=["Calls"], auth=person, by_alias=True)
+
+SAMPLES = {
+    "en": "Hi, this is how I sound. The tests have passed. Shall I go on?",
+    "de": "Hallo, so klinge ich. Alles ist fertig. Soll ich weitermachen?",
+}
+
+_sampler = ThreadPoolExecutor(1, "samples")  # not the calls' pool, for a sample may first have to be downloaded
+
+
+class ListedVoice(CamelSchema):
+    id: str
+    name: str
+    preview_url: str
+
+
+class ListedLanguage(CamelSchema):
+    code: str
+    name: str
+    voices: list[ListedVoice]
+
+
+class Catalog(CamelSchema):
+    enabled: bool
+    max_call_seconds: int | None
+    languages: list[ListedLanguage]
+
+
+@router.get("/catalog", response=Catalog)
+def voice_catalog(request: AccountRequest) -> object:
+    """A language's first voice is its default."""
+    instance = InstanceSettings.current()
+    return {"enabled": instance.voice_enabled, "max_call_seconds": instance.max_call_seconds, "languages": catalog()}
+
+
+@router.get("/previews/{language}/{voice}")
+async def voice_preview(request: AccountRequest, language: str, voice: str) -> HttpResponse:
+    """A few seconds of WAV. The first request downloads the voice."""
+    if language not in VOICES or (seat := seat_of(language, voice)) is None:
+        raise Refusal(404, "no_voice", "There is no such voice. GET /voice/catalog lists them.")
+    sample = await unless_revoked(request, asyncio.wrap_future(_sampler.submit(_sample, language, seat)))
+    return HttpResponse(sample, content_type="audio/wav", headers={"Cache-Control": "private, max-age=86400"})
+
+
+@functools.cache
+def _sample(language: str, seat: int) -> bytes:
+    """The model is let go again, or listening to every voice would fill the memory."""
+    text = SAMPLES.get(language, f"{LANGUAGES[language]}. 1, 2, 3, 4, 5.")
+    speech = Piper(model_store(), VOICES[language].split()[seat]).speak(text.split())
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((1, 2, speech.rate_hz, 0, "NONE", ""))
+        sound.writeframes(to_pcm(np.concatenate(list(speech.pieces))))
+    return file.getvalue()
