@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.keys import digest, new_key
-from accounts.models import Account
-from calls.endings import CallOver
+from accounts.models import Account, InstanceSettings
+from calls.endings import CallOver, message_for
 from calls.invites import new_slug
 from calls.models import Call, File, Ticket, TranscriptLine
 from calls.room.effects import Keep
@@ -31,6 +31,8 @@ def own_call(account: Account, call_id: UUID) -> Call:
 def require_grant(account: Account) -> None:
     if not (account.is_active and account.can_use_voice):
         raise Refusal(403, "not_granted", "This account may not make calls. An admin can grant voice to it.")
+    if not InstanceSettings.current().voice_enabled:
+        raise Refusal(403, "voice_off", message_for("voice_off"))
 
 
 def slot_taken() -> Refusal:

@@ -11,8 +11,10 @@ from accounts.voice_settings import Language
 from calls.actions import issue_ticket, own_call, require_grant
 from calls.admission import start_call
 from calls.conversations.roster import own_conversation, require_main
+from calls.history.api import Calls, list_calls
 from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
+from calls.revoking import tie_to_token
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
 
@@ -67,6 +69,7 @@ def record_of(call: Call) -> dict[str, object]:
 
 
 def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, object]:
+    tie_to_token(call, request.token)
     site = site_url(request)
     links = {"invite_url": invite_url(site, call), "guest_url": invite_url(site, call, "guest")}
     return {"call_id": call.pk, "ticket": ticket, **links}
@@ -79,6 +82,9 @@ def create_call(request: AccountRequest, options: Annotated[NewCall | None, Body
     if options.conversation_id:
         require_main(conversation := own_conversation(request.auth.pk, options.conversation_id))
     return admission(request, *start_call(request.auth, options.language, conversation=conversation))
+
+
+router.get("/calls", response=Calls)(list_calls)
 
 
 @router.post("/calls/{call_id}/tickets", response=Admission)

@@ -2,8 +2,9 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
-from accounts.models import Account
+from accounts.models import Account, Token
 
 
 class Call(models.Model):
@@ -20,6 +21,7 @@ class Call(models.Model):
     solo = models.BooleanField(default=True)  # the first agent and Delta have one voice
     conversation = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="calls")  # at its start
     rung = models.BooleanField(default=False)  # the person answered a ring, so it opens with what waits for them
+    tokens = models.ManyToManyField(Token, related_name="+")  # revoking any of them ends it
     state = models.CharField(max_length=16, choices=State, default=State.RESERVED)
     reason = models.CharField(max_length=32, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -33,10 +35,22 @@ class Call(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["account"], condition=Q(state__in=["reserved", "live"]), name="one_slot")
         ]
-        indexes = [models.Index(fields=["lease_until"], condition=~Q(state="ended"), name="open_calls")]
+        indexes = [
+            models.Index(fields=["lease_until"], condition=~Q(state="ended"), name="open_calls"),
+            models.Index(fields=["account", "-created_at"], name="newest_calls"),
+        ]
 
     def __str__(self) -> str:
         return self.slug
+
+    @property
+    def origin(self) -> str:
+        """What the ledger knows it by."""
+        return f"call:{self.pk}"
+
+    @property
+    def seconds(self) -> int:
+        return round(((self.ended_at or timezone.now()) - self.started_at).total_seconds()) if self.started_at else 0
 
 
 class Ticket(models.Model):

@@ -7,7 +7,7 @@ import secrets
 from django.http import HttpRequest
 from django.utils.text import slugify
 
-from accounts.models import Account, VoiceSettings
+from accounts.models import Token, VoiceSettings
 from calls.actions import INVITED_LIFETIME, invite_to_call
 from calls.endings import CallOver
 from calls.invites import invite_url, invited_call, room_url, site_url
@@ -17,6 +17,7 @@ from calls.operators.acting import acting, is_present, mailbox_of
 from calls.operators.briefing import briefing
 from calls.operators.sessions import Session, new_session_key
 from calls.operators.speaking import greet, guard_shared_setting, queue_say, set_persona
+from calls.revoking import tie_to_token
 from calls.room.packets import Json
 from calls.room.roster import DELTA, Operator
 from calls.runtime.database import in_database
@@ -39,9 +40,11 @@ VENDORS = {
 }
 
 
-def create_call(request: HttpRequest, account: Account, language: str | None, *, solo: bool) -> Json:
+def create_call(request: HttpRequest, token: Token, language: str | None, *, solo: bool) -> Json:
     """The person's link needs their sign-in: an agent that holds it still cannot join as them."""
-    call, site = invite_to_call(account, language or VoiceSettings.of(account).language, solo=solo), site_url(request)
+    call = invite_to_call(token.account, language or VoiceSettings.of(token.account).language, solo=solo)
+    tie_to_token(call, token)
+    site = site_url(request)
     return {
         "room": call.slug,
         "call_id": str(call.pk),

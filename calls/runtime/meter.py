@@ -49,7 +49,7 @@ def require_funds(account_id: int) -> None:
 
 class Meter:
     def __init__(self, call: Call, airtime: Airtime, change: Callable[[], AbstractContextManager[Room]]) -> None:
-        self._tab = Tab(call.account_id, f"call:{call.pk}")
+        self._tab = Tab(call.account_id, call.origin)
         self._airtime, self._change = airtime, change
         self._rates: SpeechRates | None = None
 

@@ -74,6 +74,9 @@ TABLE = {
     # Calls
     "GET /": PEOPLE,
     "GET /r/{slug}": OWNER,
+    "GET /voice/catalog": PEOPLE,
+    "GET /voice/previews/{language}/{voice}": PEOPLE,
+    "GET /voice/calls": PEOPLE,
     "POST /voice/calls": PEOPLE,
     "GET /voice/calls/{call_id}": OWNER,
     "POST /voice/calls/{call_id}/tickets": OWNER,
@@ -125,6 +128,7 @@ class Things:
         times = dict.fromkeys(["started_at", "ended_at", "lease_until"], timezone.now())
         return self.owner.calls.create(slug=new_slug(), language="en", state="ended", reason="hangup", **times)
 
+    language, voice = "en", "ljspeech"
     call_id = property(lambda self: self.call.pk)
     slug = property(lambda self: self.call.slug)
     user_id = property(lambda self: self.owner.pk)

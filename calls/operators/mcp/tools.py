@@ -65,7 +65,7 @@ async def create_call(caller: Caller, wish: CreateCall) -> Json:
     if scheme.lower() != "bearer" or not (token := await in_database(accepted_token, key.strip(), agents_too=True)):
         advice = "Ask the person for an invite link and call join, or have them add a token to this MCP server's entry."
         raise Refusal(401, "unauthorized", f"create_call needs `Authorization: Bearer <agent token>`. {advice}")
-    return await in_database(presence.create_call, caller.request, token.account, wish.lang, solo=wish.solo)
+    return await in_database(presence.create_call, caller.request, token, wish.lang, solo=wish.solo)
 
 
 async def join(caller: Caller, wish: Join) -> Json:

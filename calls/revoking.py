@@ -1,0 +1,54 @@
+"""Ends calls from outside them, with their guests, agents and tickets, on whichever server they run."""
+
+from django.db import IntegrityError
+from django.db.models import QuerySet
+from django.db.models.signals import post_save, pre_delete
+from django.dispatch import receiver
+
+from accounts.models import Account, InstanceSettings, Token
+from accounts.revocation import Revoked
+from calls.actions import end_calls
+from calls.models import Call
+from voicehook import news
+
+
+def cut_off(calls: QuerySet[Call], reason: str) -> list[Call]:
+    """Returns those that were still open. The record ends first; each room hears the news and reads it."""
+    if ending := list(calls.exclude(state=Call.State.ENDED)):
+        end_calls(Call.objects.filter(pk__in=[call.pk for call in ending]), reason)
+    for call in ending:
+        news.publish(call.account_id, "revoked", call=call.pk)
+    return ending
+
+
+def tie_to_token(call: Call, token: Token | None) -> None:
+    """A token that was handed a call's ticket or its invite takes the call with it when it is revoked."""
+    if token:
+        try:
+            call.tokens.add(token)
+        except IntegrityError:  # it was revoked while the call was being made
+            cut_off(Call.objects.filter(pk=call.pk), "token_revoked")
+            raise Revoked from None
+
+
+@receiver(pre_delete, sender=Token)
+def token_revoked(instance: Token, **_: object) -> None:
+    cut_off(Call.objects.filter(tokens=instance), "token_revoked")
+
+
+@receiver(post_save, sender=Account)
+def account_saved(instance: Account, **_: object) -> None:
+    if not (instance.is_active and instance.can_use_voice):
+        cut_off(instance.calls.all(), "not_granted")
+
+
+@receiver(post_save, sender=InstanceSettings)
+def instance_settings_saved(instance: InstanceSettings, **_: object) -> None:
+    if not instance.voice_enabled:
+        cut_off(Call.objects.all(), "voice_off")
+
+
+@receiver(pre_delete, sender=Call)
+def call_deleted(instance: Call, **_: object) -> None:
+    if instance.state == Call.State.LIVE:
+        news.publish(instance.account_id, "revoked", call=instance.pk)
