@@ -23,7 +23,7 @@ class SignInForm(AuthenticationForm):
         return self.cleaned_data
 
 
-class PasswordForm(SetPasswordForm):
+class PasswordForm(SetPasswordForm):  # type: ignore[type-arg]
     old_password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"}))
 
     def __init__(self, request: HttpRequest, account: Account, *, needs_old: bool) -> None:

@@ -38,7 +38,7 @@ class Token(models.Model):
     last_used_at = models.DateTimeField(null=True, editable=False)
 
     def __str__(self) -> str:
-        return f"{self.kind} token {self.pk}"
+        return f"{self.kind} token {self.pk} of {self.account}"
 
     @property
     def scope_labels(self) -> list[str]:
