@@ -53,6 +53,7 @@ def test_accounts_are_made_all_or_none_and_tokens_stand_alone(install):
         assert (refused.returncode, refused.stdout, cause in refused.stderr) == (1, "", True)
     assert 'no account "three"' in install.run("token", "one", "three").stderr
     assert re.fullmatch(r"(vha_\S+\n){2}", install.run("token", "One", "two", "--agent").stdout)
+    assert install.run("token", "one", "--scope", "costs").stdout.startswith("vhx_")
 
 
 @pytest.mark.parametrize(

@@ -147,14 +147,24 @@ def link(names: tuple[str, ...]) -> None:
 @main.command()
 @click.argument("names", nargs=-1, required=True)
 @click.option("--agent", is_flag=True, help="A token for an agent, which cannot act as the person.")
-def token(names: tuple[str, ...], agent: bool) -> None:
+@click.option("--scope", "scopes", multiple=True, help="A token that may do only this: costs or control.")
+@click.option("--label", default="Command line", help="The token's name on the settings page.")
+def token(names: tuple[str, ...], agent: bool, scopes: tuple[str, ...], label: str) -> None:
     """Print a new API token for each account, one a line."""
     open_database()
-    from accounts.actions import account_named, issue_token
-    from accounts.models import Token
+    from pydantic import ValidationError
 
+    from accounts.actions import account_named, issue_token
+    from accounts.tokens import NewToken
+    from voicehook.schema import explain
+
+    kind = "agent" if agent else "scoped" if scopes else "personal"
+    try:
+        wish = NewToken.model_validate({"name": label, "kind": kind, "scopes": scopes})
+    except ValidationError as invalid:
+        raise click.UsageError(explain(invalid.errors())) from None
     for account in [account_named(name) for name in names]:
-        click.echo(issue_token(account, Token.Kind.AGENT if agent else Token.Kind.PERSONAL))
+        click.echo(issue_token(account, wish.kind, wish.name, wish.scopes))
 
 
 @main.command()
