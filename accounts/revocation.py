@@ -62,7 +62,7 @@ async def _before(revocation: asyncio.Task[None], wait: Awaitable[T]) -> T:
 @contextlib.asynccontextmanager
 async def _watching(request: AccountRequest) -> AsyncIterator[asyncio.Task[None]]:
     await sync_to_async(connections.close_all)()  # or the one that checked the credential is held all the while
-    async with news.listening(request.auth.pk) as unread:
+    async with news.listening(request.token.account_id if request.token else request.auth.pk) as unread:
         revocation = asyncio.create_task(_revocation(request, unread))
         try:
             yield revocation
