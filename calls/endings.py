@@ -5,6 +5,9 @@ from voicehook.refusal import Refusal
 MESSAGES = {
     "hangup": "The person hung up.",
     "idle_no_human": "The call ended because no person had been connected for several minutes.",
+    "silence": "The call ended because nobody spoke and no agent worked for a while.",
+    "callback": "The agent is still working. The person will be rung when it is done.",
+    "hold_over": "The agent is still working. Its result will be on the page.",
     "never_connected": "Nobody connected to the call in time.",
     "replaced": "A newer connection or call took this one's place.",
     "server_restart": "The server was stopped.",

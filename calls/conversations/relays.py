@@ -63,6 +63,10 @@ def queue(
     return relay
 
 
+def sent_under(conversation: Conversation, key: str) -> Relay | None:
+    return conversation.relays.filter(entry__key=key).first() if key else None
+
+
 def ready_for(machine: Machine) -> QuerySet[Relay]:
     """Words keep their order: none goes while earlier ones to the same conversation await their receipt."""
     can_go = Q(conversation__takes_words=True) | Q(route="supplement", conversation__takes_supplement=True)

@@ -80,8 +80,8 @@ def _keep(machine: Machine, session: wire.Session) -> None:
         return _end(conversation)
     questions.keep_asks(conversation, session.questions if conversation.is_main else [])
     roster.save(conversation)
-    is_at_rest = not (conversation.working or conversation.state == Conversation.State.WAITING_ON)
-    if (has_stopped or was_awaiting != bool(session.awaiting)) and is_at_rest and conversation.is_main:
+    has_stopped |= was_awaiting and not session.awaiting
+    if has_stopped and conversation.is_main and not conversation.is_at_work:
         turn_finished.send(Conversation, conversation=conversation)
         if not conversation.relays.filter(reason=relays.Reason.QUEUED).exists():
             _fall_due(conversation)

@@ -88,6 +88,10 @@ class Conversation(models.Model):
         return not (self.parent_id or self.headless)
 
     @property
+    def is_at_work(self) -> bool:
+        return self.working or self.state == self.State.WAITING_ON
+
+    @property
     def online(self) -> bool:
         return bool(self.machine and self.machine.online and not self.ended_at)
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
-from calls.room.decision import Decision
+from calls.room.conversing.outlook import Waiting
+from calls.room.decision import Answer, Decision
 from calls.room.packets import Card, Json, Packet, Transcript
 
 
@@ -66,6 +68,52 @@ class KeepCard:
 
 
 @dataclass(frozen=True)
+class Destination:
+    conversation: str | None
+    route: Literal["deliver", "supplement"] = "deliver"
+    question: str | None = None  # which the words answer
+
+
+@dataclass(frozen=True)
+class HandOver:
+    destination: Destination
+    key: str
+    text: str
+    unsent: bool = False  # only for the journal
+
+
+@dataclass(frozen=True)
+class AnswerQuestion:
+    question: Waiting
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class TurnedTo:
+    conversation: str
+
+
+@dataclass(frozen=True)
+class OweCallback:
+    conversation: str
+
+
+@dataclass(frozen=True)
+class ResultHeard:
+    conversation: str
+
+
+@dataclass(frozen=True)
+class Recall:
+    """Asks for a conversation's newest messages. A brief takes only the agent's."""
+
+    conversation: str
+    purpose: Literal["brief", "history"]
+    count: int
+    before: int | None = None
+
+
+@dataclass(frozen=True)
 class Dismiss:
     identity: str
     reason: str
@@ -76,7 +124,9 @@ class End:
     reason: str
 
 
-Effect = Play | Prepare | Hush | Send | Announce | Keep | KeepDecision | KeepCard | Dismiss | End
+Errand = HandOver | AnswerQuestion | TurnedTo | OweCallback | ResultHeard  # changes to a conversation
+Stored = Keep | KeepDecision | KeepCard | Errand
+Effect = Play | Prepare | Hush | Send | Announce | Stored | Recall | Dismiss | End
 
 
 class Outbox:

@@ -41,11 +41,21 @@ class Operators:
     _alive_until: dict[str, float] = field(default_factory=dict)
 
     def joined(self, operator: Operator) -> None:
+        identity, is_new = operator.identity, operator.identity not in self._roster.operators
+        self.seat(operator, self._joins)
+        if is_new:
+            self._clock.after(
+                UNANNOUNCED_S, ("announce", identity), lambda: self._voice.line("joined", label=operator.label)
+            )
+        self._decisions.owner_joined(identity)
+
+    def seat(self, operator: Operator, allowance: Allowance | None = None) -> None:
         identity = operator.identity
         others = [other for other in self._roster.operators.values() if other.identity != identity]
         if len(others) >= MOST_OPERATORS:
             raise Refusal(429, "room_full", f"{MOST_OPERATORS} agents are in this call already. One must leave first.")
-        self._joins.spend(self._clock.now)
+        if allowance:
+            allowance.spend(self._clock.now)
         self._forget(identity)
         earlier = self._roster.operators.get(identity)
         free = [seat for seat in range(0 if self._solo else 1, SEATS) if all(other.seat != seat for other in others)]
@@ -55,24 +65,23 @@ class Operators:
             self._voice.seat = operator.seat or 0
         if not earlier:
             self._voice.drop_remarks()
-            self._clock.after(
-                UNANNOUNCED_S, ("announce", identity), lambda: self._voice.line("joined", label=operator.label)
-            )
         self._roster.put(operator)
         self._works.open(operator, self._voice.phrases.line("joined_line", label=operator.label))
-        self._decisions.owner_joined(identity)
         self.active(identity)
 
     def left(self, identity: str, reason: str) -> None:
         """Its says are still spoken: the last is usually its goodbye. Its decisions stay open."""
         label = self._roster.operators[identity].label
+        self.unseat(identity, reason)
+        if not any(say.owner == identity for say in self._says.unfinished):
+            self._voice.line("left", label=label)
+
+    def unseat(self, identity: str, reason: str) -> None:
         self._forget(identity)
         self._works.close(identity)
         self._roster.remove(identity)
         self._outbox.add(Dismiss(identity, reason))
         self._voice.strict = self._voice.strict and bool(self._roster.operators)
-        if not any(say.owner == identity for say in self._says.unfinished):
-            self._voice.line("left", label=label)
 
     def active(self, identity: str, for_s: float = 0) -> None:
         operator = self._roster.operators[identity]
@@ -104,7 +113,7 @@ class Operators:
         urgent: bool = False,
         emotion: Json | None = None,
         shape: Json | None = None,
-    ) -> None:
+    ) -> Say:
         operator, work = self._roster.operators[identity], self._works.of[identity]
         say = Say(f"say-{next(self._say_numbers)}", text, self._language, operator.label, identity, seq, urgent)
         say.seat, say.model, say.emotion, say.shape = operator.seat or 0, operator.model or None, emotion, shape
@@ -113,6 +122,7 @@ class Operators:
         work.said_at, work.last_say = self._clock.now, text
         self._clock.cancel(("announce", identity))
         self._decisions.owner_acted(identity)
+        return say
 
     def _forget(self, identity: str) -> None:
         self._alive_until.pop(identity, None)

@@ -37,6 +37,8 @@ class Transcript(Packet):
     addressed_by: str | None = None
     wake: Json | None = None  # {scope, ids}: the operators that the line is for
     routed_by_delta: bool | None = None
+    receipt: str | None = None  # of words for a conversation: queued, pending, delivered, held, unknown or failed
+    earlier: bool | None = None  # said in a conversation before this call
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class People:
     _catching_up: CatchingUp
     _replays: Sequence[Callable[[str], None]]
     _end: Callable[[str], None]
+    _owner_gone: Callable[[], None]
     _owner_state: HumanState = LISTENING  # kept through a rejoin, or what waits would be spent on a muted page
 
     def joined(self, person: Person) -> None:
@@ -56,6 +57,7 @@ class People:
         self._floor.give_up(identity)
         if not (person := self._roster.people[identity]).is_guest:
             self._owner_state = person.state
+            self._owner_gone()
         with self._noticing_who_listens():
             self._roster.remove(identity)
         self._turns.resume()

@@ -22,6 +22,7 @@ class Phrases:
         self.language = language
         self.common_words = frozenset(book["common_words"].split())
         self.plain_name = functools.lru_cache(maxsize=256)(self.plain)
+        self.signs: dict[str, str] = book["signs"]
         self._says: dict[str, str] = book["says"]
         self._choices: dict[str, dict[str, str]] = book["choices"]
         self._hears = {name: list(map(self._compile, patterns)) for name, patterns in book["hears"].items()}
@@ -52,6 +53,12 @@ class Phrases:
     def search(self, name: str, text: str) -> re.Match[str] | None:
         """Finds that phrase in the text as it is written."""
         return next(filter(None, (pattern.search(text) for pattern in self._hears[name])), None)
+
+    def without_courtesy(self, text: str) -> str:
+        for _ in ("before", "after"):
+            if len(text) <= LONGEST_PHRASE and (courtesy := self.search("polite", text)):
+                text = text[: courtesy.start()] + text[courtesy.end() :]
+        return text
 
     def _compile(self, pattern: str) -> re.Pattern[str]:
         def choice(slot: re.Match[str]) -> str:

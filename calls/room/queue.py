@@ -125,7 +125,7 @@ class SayQueue:
 
     def withdraw(self, owner: str | None) -> None:
         """The owner takes back all its says, and learns what was left of them."""
-        self._reports.revise(self._take_back(lambda say: say.owner == owner))
+        self._reports.revise(self.take_back(lambda say: say.owner == owner))
 
     def drop(self, reason: str, which: Callable[[Say], bool] = lambda _: True) -> list[Say]:
         says = self._clear(which if reason == "call_ended" else self._sparing_last_words(which))
@@ -142,9 +142,9 @@ class SayQueue:
         return lambda say: which(say) and say is not self._last_words
 
     def _drop_asides(self) -> None:
-        self._take_back(lambda say: say.aside)
+        self.take_back(lambda say: say.aside)
 
-    def _take_back(self, which: Callable[[Say], bool]) -> list[Say]:
+    def take_back(self, which: Callable[[Say], bool]) -> list[Say]:
         says = self._clear(self._sparing_last_words(which))
         for say in says:
             self._end(say, "interrupted" if say.began_at else "replaced")

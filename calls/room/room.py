@@ -6,6 +6,13 @@ Whoever runs it calls `advance` with the time, then any of the parts' inputs, th
 from calls.room.addressing import Addressing
 from calls.room.airtime import Airtime
 from calls.room.clock import Clock
+from calls.room.conversing.asking import Asking
+from calls.room.conversing.conversing import Conversing
+from calls.room.conversing.directory import Directory
+from calls.room.conversing.hold import Hold
+from calls.room.conversing.partner import Partner
+from calls.room.conversing.words import Words
+from calls.room.decision import Answer
 from calls.room.decisions import Decisions
 from calls.room.delta.answers import Answers
 from calls.room.delta.arranging import Arranging
@@ -18,11 +25,12 @@ from calls.room.effects import Effect, End, Outbox
 from calls.room.floor import Floor
 from calls.room.operators import Operators
 from calls.room.packets import CallEnd, Heartbeat, Notice
+from calls.room.parting import Parting
 from calls.room.people import People
 from calls.room.phrases import phrases_for
 from calls.room.purse import Purse
 from calls.room.queue import SayQueue
-from calls.room.roster import Roster
+from calls.room.roster import Person, Roster
 from calls.room.say import SayReports
 from calls.room.screen import Screen
 from calls.room.turns import Turns
@@ -56,11 +64,32 @@ class Room:
         works.on_board = [updates.board_changed, lambda work: decisions.owner_acted(work.operator.identity)]
 
         self.operators = Operators(language, solo, clock, outbox, roster, floor, says, works, decisions, voice)
-        self.turns = Turns(outbox, roster, floor, says, addressing, self.operators, delta)
+        parting = self._parting = Parting(clock, floor, voice, self.end)
+
+        partner = Partner(outbox, roster, floor, says, works, self.operators, voice)
+        words = Words(clock, outbox, roster, floor, voice)
+        asking = Asking(clock, outbox, roster, floor, says, voice, words)
+        directory = Directory(outbox, roster, voice, partner, asking)
+        hold = Hold(clock, outbox, roster, floor, says, works, decisions, voice, parting, partner, asking)
+        self.conversing = Conversing(clock, roster, floor, voice, self.end, partner, words, asking, directory, hold)
+
+        self.turns = Turns(outbox, roster, floor, says, addressing, self.operators, delta, self.conversing)
         self.airtime = Airtime(clock, floor, says)
         self.purse = Purse(clock, outbox, roster, floor, says, voice, self.end)
-        replays = [self.purse.replay, works.replay, screen.replay, decisions.replay]
-        self.people = People(clock, outbox, roster, floor, says, self.turns, voice, catching_up, replays, self.end)
+        replays = [self.purse.replay, works.replay, screen.replay, self.replay_decisions]
+        self.people = People(
+            clock,
+            outbox,
+            roster,
+            floor,
+            says,
+            self.turns,
+            voice,
+            catching_up,
+            replays,
+            self.end,
+            self.conversing.owner_gone,
+        )
         clock.after(HEARTBEAT_S, "heartbeat", self._beat)
 
     def advance(self, now: float, heard_chars: int = 0) -> None:
@@ -69,19 +98,32 @@ class Room:
         self.airtime.count()
 
     def settle(self) -> list[Effect]:
-        if not self.ended:
-            self.says.play_next()
+        for step in (self.conversing.step, self._parting.step, self.says.play_next):
+            if not self.ended:
+                step()
         return self.outbox.take()
 
     def end(self, reason: str) -> None:
         if not self.ended:
             self.ended = reason
+            self.conversing.owner_gone()
             self.airtime.stop()
             self.purse.tell_cost()
             self.says.drop("call_ended")
             self.clock.stop()
             self.outbox.send(CallEnd(reason), self.roster.operators)
             self.outbox.add(End(reason))
+
+    def click(self, person: Person, decision_id: str, answer: Answer, revision: int | None) -> None:
+        """The page shows the call's own decisions and other waiting questions alike."""
+        if decision_id in self.conversing.asking.open:
+            self.conversing.asking.click(person, decision_id, answer)
+        else:
+            self.decisions.answer(person, decision_id, answer, revision)
+
+    def replay_decisions(self, identity: str) -> None:
+        self.decisions.replay(identity)
+        self.conversing.replay(identity)
 
     def trouble(self, kind: str, *, cause: str = "", aloud: bool = False) -> None:
         self.outbox.send(Notice(kind, f"{self.phrases.line(kind)} {cause}".strip()), self.roster.everyone)

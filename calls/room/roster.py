@@ -64,6 +64,10 @@ class Roster:
         return [*self.people, *self.operators]
 
     @property
+    def owner(self) -> Person | None:
+        return next((person for person in self.people.values() if not person.is_guest), None)
+
+    @property
     def human_state(self) -> HumanState:
         """What holds for all the people."""
         states = [person.state.payload() for person in self.people.values()]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from calls.room.addressing import Address, Addressing
+from calls.room.conversing.conversing import Conversing
 from calls.room.delta.delta import Delta
 from calls.room.effects import Announce, Keep, Outbox
 from calls.room.floor import Floor, OpenTurn
@@ -25,6 +26,7 @@ class Turns:
     _addressing: Addressing
     _operators: Operators
     _delta: Delta
+    _conversing: Conversing
 
     def voice_began(self, identity: str) -> None:
         self._says.pause()
@@ -36,6 +38,7 @@ class Turns:
         if turn := self._floor.turns.get(identity):
             line = Transcript(turn.id, "user", text, turn.began_at, self._roster.people[identity].name, final=False)
             self._outbox.send(line, self._roster.people)
+            self._conversing.hearing(self._roster.people[identity], turn.id, text)
 
     def voice_ended(self, identity: str, text: str, timings_ms: dict[str, int]) -> None:
         turn, phrases = self._floor.give_up(identity), self._delta.voice.phrases
@@ -46,8 +49,11 @@ class Turns:
         self._outbox.add(Announce("speakers", {"speakers": list(self._floor.turns)}))
         # "Okay" may be a nod or an answer, so the say goes on and the agent hears it too.
         cuts_in = bool(text) and not (over_a_say and phrases.hears("nod", text))
-        if text:
-            self._deliver(self._roster.people[identity], turn, text, timings_ms, cuts_in=cuts_in)
+        person = self._roster.people[identity]
+        if self._conversing.is_broken_off(person, turn.id, text, timings_ms.get("silence", 0)):
+            self._outbox.add(Keep(Transcript(turn.id, "user", text, turn.began_at, person.name)))
+        elif text:
+            self._deliver(person, turn, text, timings_ms, cuts_in=cuts_in)
         self.resume()
 
     def typed(self, identity: str, text: str) -> None:
@@ -66,13 +72,18 @@ class Turns:
             self._says.pause()
             self._delta.voice.drop_remarks()
         address = self._addressing.of_turn(text)
-        if self._delta.obeys(person, address):
+        is_command = self._conversing.obeys(person, line, address) or self._delta.obeys(person, address)
+        is_stop = had_says and self._delta.is_stop(address)
+        is_remark = not cuts_in or (is_stop and self._delta.voice.phrases.hears("stop", address.rest))
+        answer = None if is_command or is_remark else self._conversing.as_answer(person, line, address)
+        if is_command or answer:
+            line = answer or line
             self._says.set_back()  # no agent hears a command, so none would know to say the rest
             self._outbox.send(line, self._roster.people)
             self._floor.turn_delivered(awaits_answer=False)
         else:
-            cut = self._make_way(address, is_stop=had_says and self._delta.is_stop(address)) if cuts_in else None
-            line = self._routed(line, person, address)
+            cut = self._make_way(address, is_stop=is_stop) if cuts_in else None
+            line = self._conversing.forward(person, self._routed(line, person, address), is_remark=is_remark)
             line = replace(line, annotated=f"{_cut_in_mark(cut)} {text}") if cut else line
             self._outbox.send(line, self._roster.everyone)
             self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))

@@ -49,6 +49,10 @@ class Work:
     def board(self) -> Board:
         return self.boards.get(None) or Board()
 
+    def is_under_way(self, now: float) -> bool:
+        last_sign_at = max(self.joined_at, self.said_at, self.activity_at or 0)
+        return bool(self.board.doing or self.board.open) or now - last_sign_at < WORKING_AFTER_SAY_S
+
 
 def fitted_faq(pairs: Iterable[dict[str, str]]) -> tuple[dict[str, str], ...]:
     return tuple({key: scrubbed(text, ITEM_CHARS) for key, text in pair.items()} for pair in pairs)

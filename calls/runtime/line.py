@@ -66,10 +66,10 @@ class Line:
         self._act(lambda room: room.people.set_state(self.identity, state))
 
     def decide(self, decision_id: str, answer: Answer, revision: int | None) -> None:
-        self._act(lambda room: room.decisions.answer(self.person, decision_id, answer, revision))
+        self._act(lambda room: room.click(self.person, decision_id, answer, revision))
 
     def replay_decisions(self) -> None:
-        self._act(lambda room: room.decisions.replay(self.identity))
+        self._act(lambda room: room.replay_decisions(self.identity))
 
     def play(self, sound: Samples) -> None:
         self._playback.sent(len(sound) / LINE_RATE_HZ, time.monotonic())

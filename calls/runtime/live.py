@@ -12,10 +12,11 @@ from calls.models import Call
 from calls.room import effects
 from calls.room.room import Room
 from calls.room.roster import Person
+from calls.runtime.liaison import Liaison
 from calls.runtime.line import Line
 from calls.runtime.mailbox import Mailbox
 from calls.runtime.meter import Meter
-from calls.runtime.recorder import Recorder
+from calls.runtime.recorder import Outcome, Recorder
 from calls.runtime.speaker import Speaker
 from calls.runtime.terms import Terms
 from calls.speech.engine import Ears
@@ -36,7 +37,8 @@ class LiveRoom:
         self._epoch = time.time() - time.monotonic()
         self._room = Room(call.slug, call.language, self._now(), solo=call.solo)
         self.speaker = Speaker(self.lines.values(), self.change)
-        self.recorder = Recorder(call.pk, self._record_failed)
+        self.recorder = Recorder(call.pk, self._record_failed, self._errand_done)
+        self.liaison = Liaison(call, self.change, self.terms)
         self._meter = Meter(call, self._room.airtime, self.change)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
@@ -56,6 +58,7 @@ class LiveRoom:
         """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
         self.speaker.voice(self.call.language)
         self._meter.start()
+        following = asyncio.create_task(self.liaison.run())
         try:
             await self.recorder.run()
         except Exception:
@@ -63,6 +66,7 @@ class LiveRoom:
         with self.change() as room:
             room.end("server_error")
             reason = room.ended or ""
+        following.cancel()
         self.speaker.close()
         await self._meter.close()
         for line in self.lines.values():
@@ -103,7 +107,9 @@ class LiveRoom:
             self.disconnect(line, "left")
         else:
             with self.change() as room:
-                room.end("hangup")
+                room.conversing.hang_up()
+            if not room.ended:
+                line.listener.release()  # the room waits for the last words
 
     def add_mailbox(self, key_digest: str, mailbox: Mailbox) -> None:
         """A second session with one identity replaces the first."""
@@ -130,6 +136,11 @@ class LiveRoom:
         with self.change() as room:
             room.trouble("record_failed")
 
+    def _errand_done(self, outcome: Outcome) -> None:
+        with self.change() as room:
+            if not room.ended:
+                room.conversing.stored(*outcome)
+
     def _open_mailboxes(self) -> Iterator[Mailbox]:
         return (mailbox for mailbox in self.mailboxes.values() if not mailbox.ended)
 
@@ -155,7 +166,12 @@ class LiveRoom:
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity == identity:
                         mailbox.end(reason)
-            case effects.Keep() | effects.KeepDecision() | effects.KeepCard():
+            case effects.Recall():
+                self.liaison.fetch(effect)
+            case effects.TurnedTo():
+                self.liaison.fetch(effect)
                 self.recorder.keep(effect)
             case effects.End(reason):
                 self.recorder.end(reason)
+            case _:
+                self.recorder.keep(effect)

@@ -77,6 +77,7 @@ class Switchboard:
         live = self.rooms[call.pk]
         try:
             ears = await ears_for(call.language, preferences)
+            await live.liaison.has_tried.wait()
             return live, live.connect(guest if guest.name else Person(owner_identity(call), call.account.name), ears)
         except BaseException:
             if not live.lines:

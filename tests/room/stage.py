@@ -8,7 +8,7 @@ from calls.room.roster import Operator, Person
 
 
 class Stage:
-    def __init__(self, *labels, language="en"):
+    def __init__(self, *labels, language="en", before=lambda room: None):
         self.room = Room("test", language, now=1000)
         self.effects = []
         self.on_air = None
@@ -16,6 +16,7 @@ class Stage:
         for label in labels:
             self.room.operators.joined(Operator(label.lower(), label))
             self.room.clock.cancel(("announce", label.lower()))
+        before(self.room)
         self.room.people.joined(Person("me", "Me"))
         self.settle()
 

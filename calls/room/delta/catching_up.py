@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 from calls.room.clock import Clock
 from calls.room.delta.deciding import Deciding
-from calls.room.delta.voice import DeltaVoice, sentences
+from calls.room.delta.voice import DeltaVoice, gist, sentences
 from calls.room.queue import SayQueue
-from calls.room.say import SENTENCE_BREAK
 from calls.room.work import Works
 
 SHORT_ABSENCE_S = 60
@@ -39,22 +38,18 @@ class CatchingUp:
         self._voice.drop_remarks()
         missed = self._says.drop("muted")
         newest = {say.speaker: say.text for say in missed}
-        parts = [phrases.line("said", label=label, text=_gist(text)) for label, text in newest.items()]
+        parts = [phrases.line("said", label=label, text=gist(text, GIST_CHARS)) for label, text in newest.items()]
         for work in self._works.of.values():
             if done := [item for item in work.board.done if item not in self._done_before][-MOST_ITEMS:]:
                 parts.append(phrases.line("finished", label=work.operator.label, text=phrases.listed(done)))
         told = parts[:1] if is_short else parts
-        if len(told) < len(parts) or len(missed) > len(newest) or any(_gist(t) != t for t in newest.values()):
+        if (
+            len(told) < len(parts)
+            or len(missed) > len(newest)
+            or any(gist(t, GIST_CHARS) != t for t in newest.values())
+        ):
             told.append(phrases.line("more_said"))
         if (waiting := self._deciding.count_waiting()) != self._waiting_before or (told and not is_short):
             told.append(waiting)
         if any(told):
             self._voice.speak(sentences(phrases.line("while_away"), *told), even_if_strict=bool(missed))
-
-
-def _gist(text: str) -> str:
-    """Its first sentences."""
-    if len(text) <= GIST_CHARS:
-        return text
-    stops = [stop.end() for stop in SENTENCE_BREAK.finditer(text, 0, GIST_CHARS)]
-    return text[: stops[-1]].strip() if stops else text[:GIST_CHARS].rpartition(" ")[0]

@@ -1,6 +1,5 @@
 """Answering and explaining decisions by voice. A lone "yes" never decides anything."""
 
-import string
 from dataclasses import dataclass
 from typing import cast
 
@@ -65,11 +64,7 @@ class Deciding:
         if not background and decision.state == "open":
             self._decisions.report_unclear(person, decision)
             background = phrases.line("unclear", label=decision.label)
-        options = phrases.line("options", options=self._options(decision)) if decision.options else ""
-        if decision.recommend is not None:
-            options += " " + phrases.line(
-                "recommended", label=decision.label, option=decision.options[decision.recommend]
-            )
+        options = self._voice.choices(decision.label, decision.options, decision.recommend)
         return sentences(self._read(decision), options, background)
 
     def count_waiting(self) -> str:
@@ -83,10 +78,6 @@ class Deciding:
         return self._voice.phrases.line(
             "question", number=decision.number, label=decision.label, question=decision.question
         )
-
-    def _options(self, decision: Decision) -> str:
-        lettered = zip(string.ascii_uppercase, decision.options, strict=False)
-        return "; ".join(self._voice.phrases.line("option", letter=letter, option=text) for letter, text in lettered)
 
     def _parse(self, text: str, half: _Half | None) -> _Said | None:
         phrases = self._voice.phrases
@@ -112,7 +103,7 @@ class Deciding:
         if len(fitting) == 1:
             return self._answer(person, fitting[0], answer)
         self._half = _Half(person.identity, self._clock.now + ASKED_BACK_S, answer=answer)
-        self._voice.speak(self._voice.phrases.line("which_number"), even_if_strict=True)
+        self._voice.tell("which_number")
         return True
 
     def _answer(self, person: Person, decision: Decision, answer: Answer) -> bool:
@@ -125,8 +116,7 @@ class Deciding:
             else:
                 problem = "which_option" if decision.options else "yes_or_no"
                 self._half = _Half(person.identity, self._clock.now + ASKED_BACK_S, number=decision.number)
-            said = phrases.line(problem, number=decision.number, options=self._options(decision))
-            self._voice.speak(said, even_if_strict=True)
+            self._voice.tell(problem, number=decision.number, options=self._voice.lettered(decision.options))
             return True
         chosen = given.text or (phrases.line(given.verdict) if given.option is None else decision.options[given.option])
         self._voice.line("decided", number=decision.number, label=decision.label, answer=chosen[:200].rstrip("."))

@@ -10,7 +10,6 @@ from calls.room.delta.deciding import Deciding
 from calls.room.delta.updates import Updates
 from calls.room.delta.voice import DeltaVoice
 from calls.room.floor import Floor
-from calls.room.phrases import LONGEST_PHRASE
 from calls.room.queue import SayQueue
 from calls.room.roster import Person
 
@@ -32,7 +31,7 @@ class Delta:
 
     def obeys(self, person: Person, address: Address) -> bool:
         """Carries out a command, which then reaches no agent."""
-        text = self._without_courtesy(address.rest)
+        text = self.voice.phrases.without_courtesy(address.rest)
         partner = address.identities[0] if address.by == "name" else None if address.calls_delta else self._floor.asker
         if self._deciding.obey(person, text, partner):
             return True
@@ -45,14 +44,8 @@ class Delta:
         is_agents_turn = (is_awaited or any(say.owner for say in self._says.unfinished)) and not address.calls_delta
         if self.voice.strict or address.by == "name" or is_agents_turn:
             return ""
-        text = self._without_courtesy(address.rest)
+        text = self.voice.phrases.without_courtesy(address.rest)
         works = self._answers.asked_about(text)
         self._updates.request_status(works)
         answer = self._answers.status(works) or self._deciding.explain(person, text) or self._answers.about_call(text)
         return answer or self._answers.from_faq(address.rest)
-
-    def _without_courtesy(self, text: str) -> str:
-        for _ in ("before", "after"):
-            if len(text) <= LONGEST_PHRASE and (courtesy := self.voice.phrases.search("polite", text)):
-                text = text[: courtesy.start()] + text[courtesy.end() :]
-        return text

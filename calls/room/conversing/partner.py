@@ -1,0 +1,106 @@
+"""The conversation that the call is turned to. It sits in the room as an operator, so it has a voice and a feed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from calls.room.conversing.outlook import Listed, Message
+from calls.room.delta.voice import DeltaVoice, gist
+from calls.room.effects import Outbox, ResultHeard, TurnedTo
+from calls.room.floor import Floor
+from calls.room.operators import Operators
+from calls.room.packets import Transcript
+from calls.room.queue import SayQueue
+from calls.room.roster import Operator, Person, Roster
+from calls.room.say import Say
+from calls.room.work import Works
+
+READ_CHARS, OTHERS_READ_CHARS = 2000, 600
+
+
+@dataclass
+class Partner:
+    _outbox: Outbox
+    _roster: Roster
+    _floor: Floor
+    _says: SayQueue
+    _works: Works
+    _operators: Operators
+    _voice: DeltaVoice
+    current: Listed | None = None
+    _context: Sequence[Message] = ()
+    _read_up_to: dict[str, int] = field(default_factory=dict)  # an ordinal for each conversation
+    _results: dict[tuple[str, str, bool], Say | None] = field(default_factory=dict)  # none once heard
+
+    def turn_to(self, listed: Listed) -> None:
+        self.let_go()
+        self._operators.seat(Operator(listed.identity, listed.label))
+        self._floor.turn_to(listed.identity)
+        self.current = listed
+        self._read_up_to[listed.id] = -1 if listed.asks else listed.entry_count - 1
+        self._outbox.add(TurnedTo(listed.id))
+        if listed.callback != "due":
+            self._voice.line("turned_to", label=listed.label, state=listed.word)
+
+    def let_go(self) -> None:
+        if listed := self.current:
+            self._says.withdraw(listed.identity)
+            self._operators.unseat(listed.identity, "left")
+            self.current, self._context = None, ()
+
+    def show_context(self, conversation: str, messages: Sequence[Message]) -> None:
+        """What went before is for the owner's eyes, and stays out of the call's record."""
+        if self.current and self.current.id == conversation:
+            self._context = messages
+        if self._roster.owner:
+            self.replay(self._roster.owner)
+
+    def replay(self, owner: Person) -> None:
+        if listed := self.current:
+            for said in reversed(self._context):
+                line = Transcript(
+                    f"{listed.id}-{said.ordinal}", "user", gist(said.text, READ_CHARS), said.at, owner.name
+                )
+                line = replace(line, role="operator", speaker=listed.label) if said.is_reply else line
+                self._outbox.send(replace(line, earlier=True), [owner.identity])
+
+    def update(self, listed: Listed) -> None:
+        before = self.current if self.current and self.current.id == listed.id else None
+        if before:
+            self.current = listed
+            if listed.activity not in ("", before.activity):
+                self._works.add_line(listed.identity, listed.activity)
+        result = listed.id, listed.stop_key, listed.ended
+        if listed.callback == "due" and result not in self._results:
+            self._results[result] = self._read_result(listed)
+        elif before and (not listed.working or listed.stop_key != before.stop_key) and self._is_unread(listed):
+            self._read(listed)
+        if before and listed.ended:
+            if listed.callback != "due":
+                self._voice.tell("conversation_ended", label=listed.label)
+            self._operators.unseat(listed.identity, "left")
+            self.current = None
+
+    def step(self) -> None:
+        for result, say in self._results.items():
+            if say and say.heard:
+                self._results[result] = None
+                self._outbox.add(ResultHeard(result[0]))
+
+    def _is_unread(self, listed: Listed) -> bool:
+        return bool(listed.reply and listed.reply.ordinal > self._read_up_to.get(listed.id, -1))
+
+    def _read_result(self, listed: Listed) -> Say | None:
+        if not (self._roster.operators or listed.ended):
+            self.turn_to(listed)
+        if listed.reply and not listed.ended:
+            return self._read(listed)
+        return self._voice.tell("conversation_ended" if listed.ended else "no_reply", label=listed.label)
+
+    def _read(self, listed: Listed) -> Say | None:
+        assert listed.reply
+        self._read_up_to[listed.id] = listed.reply.ordinal
+        if listed.identity in self._roster.operators:
+            text = self._voice.shortened(listed.reply.text, READ_CHARS)
+            return self._operators.say(listed.identity, listed.reply.ordinal, text)
+        text = self._voice.shortened(listed.reply.text, OTHERS_READ_CHARS)
+        return self._voice.tell("said", label=listed.label, text=text)
