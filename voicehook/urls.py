@@ -4,6 +4,7 @@ from django.views.generic import TemplateView
 from django.views.i18n import JavaScriptCatalog, set_language
 
 import billing.views
+import calls.conversations.views
 import calls.pairing
 import calls.views
 from voicehook.api import api, no_such_endpoint
@@ -15,6 +16,8 @@ urlpatterns = [
     path("", calls.views.home, name="home"),
     path("", api.urls),
     path("r/<slug:slug>", calls.views.room, name="room"),
+    path("c/", calls.conversations.views.ended, name="ended-conversations"),
+    path("c/<uuid:conversation_id>", calls.conversations.views.conversation, name="conversation"),
     path("agent/SKILL.md", calls.views.agent_guide),
     path("", include("accounts.urls")),
     path("usage", billing.views.usage, name="usage"),

@@ -34,7 +34,7 @@ def append(conversation: Conversation, entries: Iterable[Entry]) -> None:
 
 
 def page(conversation: Conversation, size: int, before: int | None = None, *, calls_too: bool = False) -> Page:
-    entries = conversation.entries.select_related("relay", "call")
+    entries = conversation.entries.select_related("relay__question", "call")
     if before is not None:
         entries = entries.filter(ordinal__lt=min(before, conversation.entry_count))
     found = list((entries if calls_too else entries.exclude(role=Role.CALL))[: size + 1])

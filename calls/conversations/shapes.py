@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
 from calls.models import Conversation, Question, Relay
 from voicehook import news
@@ -18,6 +18,7 @@ class Row(CamelSchema):
     address: str
     workspace: str
     machine_id: int | None
+    machine_name: str = Field("", validation_alias=AliasPath("machine", "name"))
     parent_id: UUID | None
     headless: bool
     state: str
@@ -73,6 +74,11 @@ class CallCard(CamelSchema):
     ended_at: datetime | None
 
 
+class Answered(CamelSchema):
+    kind: str
+    text: str
+
+
 class JournalEntry(CamelSchema):
     ordinal: int
     role: str
@@ -80,6 +86,7 @@ class JournalEntry(CamelSchema):
     at: datetime
     unsent: bool
     relay: Receipt | None
+    answers: Answered | None = Field(None, validation_alias=AliasPath("relay", "question"))
     call: CallCard | None
 
 

@@ -20,7 +20,7 @@ from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import switchboard
 from calls.speech.audio import LINE_RATE_HZ, from_pcm, to_pcm
-from calls.transports.controls import CONTROLS, DecideData, HangUp, HumanData, Played, Talk, Typed
+from calls.transports.controls import CONTROLS, DecideData, HangUp, HumanData, Ping, Played, Talk, Typed
 from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
@@ -65,7 +65,7 @@ class BrowserSocket:
             if (audio := message.get("bytes")) is not None:
                 self._hear(audio)
             else:
-                self._obey(message["text"])
+                await self._obey(message["text"])
 
     def _hear(self, audio: bytes) -> None:
         if not audio or len(audio) % 2 or len(audio) > LARGEST_AUDIO_BYTES:
@@ -74,7 +74,7 @@ class BrowserSocket:
         self._audio_at = self._frame_at
         self._line.listener.hear(from_pcm(audio))
 
-    def _obey(self, frame: str) -> None:
+    async def _obey(self, frame: str) -> None:
         if len(frame.encode()) > LARGEST_CONTROL_BYTES:
             raise BadFrame(f"A text frame holds at most {LARGEST_CONTROL_BYTES} bytes.")
         try:
@@ -96,6 +96,8 @@ class BrowserSocket:
                 self._line.replay_decisions()
             case DecideData(payload=click):
                 self._line.decide(click.id, Answer(click.verdict, click.option, click.text), click.revision)
+            case Ping():
+                await send_json(self._transmit, {"type": "pong"})
             case HangUp():
                 self._live.hang_up(self._line)
 

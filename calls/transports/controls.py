@@ -29,6 +29,12 @@ class Talk(Control):
     held: bool
 
 
+class Ping(Control):
+    """A browser cannot see the pings of the socket itself."""
+
+    type: Literal["ping"]
+
+
 class HangUp(Control):
     type: Literal["hangup"]
 
@@ -62,5 +68,5 @@ class DecideData(Control):
 
 Data = Annotated[HumanData | DecideData, Field(discriminator="topic")]
 CONTROLS: TypeAdapter[Control] = TypeAdapter(
-    Annotated[Played | Typed | Talk | HangUp | Data, Field(discriminator="type")]
+    Annotated[Played | Typed | Talk | Ping | HangUp | Data, Field(discriminator="type")]
 )

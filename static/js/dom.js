@@ -35,10 +35,12 @@ export function tool(symbol, label) {
 
 /** Makes these the children, and moves as few as it can: a moved element loses its focus and its scroll position. */
 export function setChildren(parent, children) {
-  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
-  children.forEach(
-    (child, place) => parent.children[place] === child || parent.insertBefore(child, parent.children[place]),
-  );
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  children.forEach((child, place) => {
+    if (parent.children[place + 1] === child) parent.children[place].remove(); // it belongs further down
+    if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place]);
+  });
 }
 
 /** Reads a text to a screen reader. */

@@ -14,3 +14,12 @@ export const formats = {
 };
 
 export const clockTime = (epochS) => formats.time.format(epochS * 1000);
+
+const MINUTES_IN = { day: 24 * 60, hour: 60, minute: 1 };
+const relative = new Intl.RelativeTimeFormat(locale, { style: "narrow", numeric: "auto" });
+
+export function ago(time) {
+  const minutes = (Date.now() - Date.parse(time)) / 60_000;
+  const unit = Object.keys(MINUTES_IN).find((unit) => minutes >= MINUTES_IN[unit]);
+  return unit ? relative.format(-Math.floor(minutes / MINUTES_IN[unit]), unit) : relative.format(0, "second");
+}

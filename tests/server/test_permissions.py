@@ -92,6 +92,8 @@ TABLE = {
     "GET /questions": PEOPLE,
     "POST /questions/{question_id}/answer": OWNER.sending({"verdict": "yes"}),
     # Conversations
+    "GET /c/": PEOPLE,
+    "GET /c/{conversation_id}": OWNER,
     # Rings
     # Operators
     "GET /api/token": OWN_KEY.sending(query="room=a&op_invite=b"),
@@ -134,6 +136,10 @@ class Things:
     user_id = property(lambda self: self.owner.pk)
     token_id = property(lambda self: self.owner.tokens.create(kind="agent", digest=new_slug()).pk)
     file_id = property(lambda self: self.call.files.create(is_card=True, mime="image/png", size=0, content=b"").pk)
+
+    @property
+    def conversation_id(self):
+        return self.owner.conversations.create(agent="claude", session_id="s", last_activity_at=timezone.now()).pk
 
     @property
     def question_id(self):

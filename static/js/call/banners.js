@@ -16,6 +16,13 @@ watch(
     $("retry-microphone").hidden = microphone !== "failed";
   },
 );
+watch(
+  ({ farewell }) => farewell,
+  (farewell) => {
+    $("farewell").lastElementChild.textContent = farewell;
+    $("farewell").hidden = !farewell;
+  },
+);
 $("retry-microphone").onclick = () => microphone.open();
 
 on("operator.notice", ({ kind, text, topup_url: url = "" }) => {

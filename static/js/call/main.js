@@ -16,6 +16,7 @@ import "./meters.js";
 import "./options.js";
 import "./people.js";
 import "./sounds.js";
+import "./title.js";
 import { rejoinAfterReload } from "./session.js";
 
 rejoinAfterReload();

@@ -13,6 +13,12 @@ const RETRY_AFTER_MS = [0, 250, 500, 1000, 2000];
 const GIVE_UP_MS = 300_000; // no room waits longer
 const GOODBYE_MS = 5000;
 const PASSING_ENDINGS = ["silent_client", "not_reading", "ticket_expired", "other_server"];
+const FAREWELLS = {
+  hangup: "",
+  left: "",
+  silence: gettext("It had been quiet for a while, so the call was ended. Call again whenever you like."),
+  callback: gettext("Your agent is still working. Put the phone away: you will be rung when it is done."),
+};
 const SEAT = "voicehook.seat"; // kept for this tab only, so that a second tab does not take the call over
 
 let socket;
@@ -34,7 +40,7 @@ export const send = (control) => socket?.send(JSON.stringify(control));
 export const publish = (topic, payload) => send({ type: "data", topic, payload });
 
 export async function join(admit = admission) {
-  update({ phase: "connecting", ended: false, problem: "" });
+  update({ phase: "connecting", ended: false, problem: "", farewell: "" });
   microphone.open(preferences.microphone); // not awaited: without one, the call still takes typing
   try {
     await line.open();
@@ -42,6 +48,10 @@ export async function join(admit = admission) {
   } catch (error) {
     finish(error.message);
   }
+}
+
+export function callWith(conversationId) {
+  if (state.phase === "idle") join(() => ask("POST", "/voice/calls", { body: { conversationId } }));
 }
 
 export function hangUp() {
@@ -72,6 +82,7 @@ function connect(admitted) {
     ready,
     ended,
     dropped: redial,
+    doubted: (doubted) => update({ doubted }),
     tick: reportPlayed, // also keeps the socket alive while the sound is stalled
     audio: (pcm) => line.play(pcm),
     flush: () => line.flush(),
@@ -83,7 +94,7 @@ function ready() {
   outage = undefined;
   reportPlayed();
   emit("joined");
-  update({ phase: "live" });
+  update({ phase: "live", doubted: false });
   const { callId } = state;
   if (!isGuest)
     ask("GET", `/voice/calls/${callId}`).then(
@@ -96,7 +107,8 @@ function ended({ reason, message }) {
   const ownLineLingers = reason === "room_full" && state.phase === "reconnecting";
   if (PASSING_ENDINGS.includes(reason) || ownLineLingers) return redial();
   if (reason !== "replaced") update({ callId: "" });
-  finish(reason === "hangup" || reason === "left" ? "" : explain(reason, message));
+  finish(reason in FAREWELLS ? "" : explain(reason, message));
+  update({ farewell: FAREWELLS[reason] });
 }
 
 function redial() {

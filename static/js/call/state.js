@@ -4,6 +4,7 @@ export const BETWEEN_CALLS = {
   phase: "idle", // then connecting, live, reconnecting or leaving
   microphone: "asking", // then on or failed
   stalled: false, // the browser has stopped the sound
+  doubted: false, // the server has stopped answering, but may not be gone
   muted: false,
   held: false, // push-to-talk
   soundOff: false,
@@ -20,6 +21,9 @@ export const BETWEEN_CALLS = {
 export const state = {
   ...BETWEEN_CALLS,
   ended: false,
+  farewell: "", // why a call ended, when nothing went wrong
+  needs: 0, // what waits for the person, in any call or conversation
+  unseen: false, // an agent stopped while the page was hidden
   callId: document.body.dataset.openCall,
   name: document.body.dataset.name,
 };

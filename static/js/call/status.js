@@ -17,6 +17,7 @@ export function status() {
   if (phase === "connecting") return ["waiting", "ellipsis", gettext("Connecting…")];
   if (phase === "reconnecting") return ["waiting", "wifi-off", gettext("Reconnecting…")];
   if (phase === "leaving") return ["waiting", "ellipsis", gettext("Hanging up…")];
+  if (state.doubted) return ["waiting", "wifi-off", gettext("The connection is not answering…")];
   if (state.stalled) return ["off", "pause", gettext("The browser has paused the sound")];
   if (state.away) return ["off", "moon", gettext("You are away")];
   if (talker) return ["hearing", "mic", talker === state.name ? gettext("Hearing you") : speaking(talker)];

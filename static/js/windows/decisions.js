@@ -2,14 +2,13 @@
 
 import { publish } from "../call/session.js";
 import { emit, on, state, update, watch } from "../call/state.js";
-import { $, announce, setChildren } from "../dom.js";
+import { $, setChildren } from "../dom.js";
+import { announceQuestion, drafts, isPermission, questionCard } from "../question_card.js";
 import { fill, gettext, ngettext } from "../words.js";
-import { decisionElement, drafts } from "./decision.js";
 import { arrange, isReadable, reveal } from "./desk.js";
 import { isInFocus } from "./sections.js";
 
 const CHANGE_WINDOW_MS = 10_000;
-const PAGE_TITLE = document.title;
 const list = $("decisions");
 const entries = new Map(); // {item, element}, by id
 const announced = new Set();
@@ -20,12 +19,13 @@ const unconfirmed = new Set();
 const NOT_SENT = gettext("Your answer was not sent. Give it again once connected.");
 const reportNotSent = () => update({ problem: NOT_SENT });
 
-function decide({ id, revision }, answer) {
+function decide(item, answer) {
+  const { id, revision } = item;
   if (state.phase !== "live") return reportNotSent();
   publish("delta.decide", { id, revision, ...answer });
   if (state.problem === NOT_SENT) update({ problem: "" });
   if (entries.get(id).item.state === "open") unconfirmed.add(id);
-  if (changeable.has(id)) return;
+  if (changeable.has(id) || isPermission(item)) return;
   changeable.add(id);
   setTimeout(() => {
     changeable.delete(id);
@@ -37,18 +37,18 @@ function put(item) {
   unconfirmed.delete(item.id);
   const isLive = item.state === "open" || changeable.has(item.id);
   const hadFocus = entries.get(item.id)?.element.contains(document.activeElement);
-  const element = decisionElement(item, isLive ? (answer) => decide(item, answer) : undefined);
+  const element = questionCard(item, isLive ? (answer) => decide(item, answer) : undefined);
   entries.set(item.id, { item, element, isLive });
   render();
   if (hadFocus) (element.querySelector("[aria-pressed=true]") ?? list.parentElement).focus({ preventScroll: true });
   if (item.state === "open") notice(item);
 }
 
-function notice({ id, from, question }) {
+function notice(item) {
   reveal("dec");
-  if (announced.has(id)) return;
-  announced.add(id);
-  announce(fill(gettext("%(from)s asks: %(question)s"), { from, question }));
+  if (announced.has(item.id)) return;
+  announced.add(item.id);
+  announceQuestion(item);
   emit("asked");
 }
 
@@ -89,9 +89,7 @@ $("waiting").onclick = () => {
 watch(
   ({ decisions }) => decisions,
   (count) => {
-    document.title = count ? `(${count}) ${PAGE_TITLE}` : PAGE_TITLE;
     document.querySelector("[data-tab=dec] .badge").textContent = count || "";
     list.closest(".window").classList.toggle("urgent", count > 0);
-    navigator.setAppBadge?.(count).catch(() => {}); // allowed only to an installed app
   },
 );

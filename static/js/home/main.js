@@ -1,0 +1,6 @@
+// The home page, beside the call that it can start.
+
+import "../conversations/questions.js";
+import "../conversations/reminders.js";
+import "./roster.js";
+import "./switches.js";

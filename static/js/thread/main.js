@@ -1,0 +1,7 @@
+// A conversation's page, beside the call that it can start.
+
+import "../conversations/questions.js";
+import "../conversations/reminders.js";
+import "./heading.js";
+import "./journal.js";
+import "./reply.js";

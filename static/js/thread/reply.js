@@ -1,0 +1,81 @@
+// The reply box. Its draft outlasts a failure and a reload, with the id that keeps it from being sent twice.
+
+import { ask } from "../api.js";
+import { isMain } from "../conversations/standing.js";
+import { conversations, here, onChange, questions } from "../conversations/store.js";
+import { $ } from "../dom.js";
+import { fill, gettext } from "../words.js";
+import { toEnd } from "./scrolling.js";
+
+const DRAFT = `voicehook.draft.${here}`;
+const SEND_WITHIN_MS = 15_000;
+const [form, field] = [$("replying"), $("reply")];
+const longest = Number(field.dataset.longest);
+const hasKeyboard = matchMedia("(hover: hover)");
+let draft = JSON.parse(sessionStorage.getItem(DRAFT)) ?? { text: "" };
+let failure = "";
+
+function write(text) {
+  if (field.value !== text) field.value = text;
+  draft = { text, requestId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  sessionStorage.setItem(DRAFT, JSON.stringify(draft));
+  failure = "";
+  render();
+}
+
+/** Adds words to the draft, for the person to finish. */
+export function offer(text) {
+  write([field.value.trim(), text].filter(Boolean).join("\n"));
+  field.focus();
+}
+
+async function send(route) {
+  const sent = draft;
+  if (form.ariaBusy || !sent.text.trim()) return;
+  form.ariaBusy = true;
+  try {
+    if (sent.text.length > longest)
+      throw new RangeError(fill(gettext("A message has at most %(longest)s characters."), { longest }));
+    const signal = AbortSignal.timeout(SEND_WITHIN_MS);
+    await ask("POST", `/conversations/${here}/relay`, { body: { ...sent, route }, signal });
+    write(draft.text.startsWith(sent.text) ? draft.text.slice(sent.text.length) : draft.text);
+    toEnd();
+  } catch (refusal) {
+    failure = `${refusal.message} ${gettext("Your words are still here.")}`;
+  }
+  form.ariaBusy = null;
+  render();
+}
+
+function outlook(row) {
+  const isAnswered = (asked) => asked.conversationId === here && asked.kind === "decision" && asked.answerable;
+  if (row.endedAt) return "";
+  if (!row.online) return gettext("Its machine is offline. Your words wait for it.");
+  if ([...questions.values()].some(isAnswered)) return gettext("What you send answers its question.");
+  return row.takesWords ? "" : gettext("Your words wait until it can take them.");
+}
+
+function render() {
+  const row = conversations.get(here);
+  if (!row) return;
+  form.hidden = (!isMain(row) || Boolean(row.endedAt)) && !draft.text;
+  $("over").hidden = !row.endedAt;
+  $("watch-only").hidden = isMain(row) || Boolean(row.endedAt);
+  $("outlook").textContent = draft.text && outlook(row);
+  $("send-now").hidden = !(draft.text && row.takesSupplement && row.online);
+  $("unsent").hidden = !failure;
+  $("unsent").textContent = failure;
+}
+
+field.value = draft.text;
+field.oninput = () => write(field.value);
+field.onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard.matches) return;
+  event.preventDefault();
+  form.requestSubmit();
+};
+form.onsubmit = (event) => {
+  event.preventDefault();
+  send(event.submitter?.value || "deliver");
+};
+onChange(render);
