@@ -105,9 +105,7 @@ class Decisions:
     def _find(self, decision_id: str) -> Decision:
         if decision := self._all.get(decision_id):
             return decision
-        raise Refusal(
-            404, "no_decision", "That is no longer waiting: this call has no decision with that id."
-        )
+        raise Refusal(404, "no_decision", "That is no longer waiting: this call has no decision with that id.")
 
     def _fix(self, decision_id: str) -> None:
         self._changeable.pop(decision_id, None)

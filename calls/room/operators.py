@@ -18,7 +18,7 @@ from calls.room.work import Works
 from voicehook.refusal import Refusal
 
 MOST_OPERATORS = 4
-SEATS = MOST_OPERATORS + 1  # voices; the first is Delta's
+SEATS = MOST_OPERATORS + 1  # voices; one is Delta's
 UNANNOUNCED_S = 3
 STREAM_GONE_S = 60
 ALIVE_FOR_S = 35
@@ -28,6 +28,7 @@ ALIVE_FOR_S = 35
 class Operators:
     _language: str
     _solo: bool  # the first operator and Delta have one voice
+    _chosen_seat: int  # the voice that the person chose for Delta
     _clock: Clock
     _outbox: Outbox
     _roster: Roster
@@ -58,7 +59,8 @@ class Operators:
             allowance.spend(self._clock.now)
         self._forget(identity)
         earlier = self._roster.operators.get(identity)
-        free = [seat for seat in range(0 if self._solo else 1, SEATS) if all(other.seat != seat for other in others)]
+        seats = [self._chosen_seat] * self._solo + [seat for seat in range(SEATS) if seat != self._chosen_seat]
+        free = [seat for seat in seats if all(other.seat != seat for other in others)]
         wishes = (operator.seat, earlier.seat if earlier else None, free[0])
         operator.seat = next(seat for seat in wishes if seat in free)
         if self._solo and not others:

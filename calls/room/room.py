@@ -40,7 +40,7 @@ HEARTBEAT_S = 30
 
 
 class Room:
-    def __init__(self, name: str, language: str, now: float, *, solo: bool = True) -> None:
+    def __init__(self, name: str, language: str, now: float, *, solo: bool = True, seat: int = 0) -> None:
         self.name, self.language = name, language
         self.persona = ""
         self.ended: str | None = None
@@ -55,7 +55,7 @@ class Room:
         decisions = self.decisions = Decisions(clock, outbox, roster)
         screen = self.screen = Screen(clock, outbox, roster)
 
-        voice = self.delta = DeltaVoice(phrases, says)
+        voice = self.delta = DeltaVoice(phrases, says, seat=seat)
         deciding = Deciding(clock, decisions, voice)
         updates = Updates(clock, outbox, floor, says, works, voice)
         answers = Answers(clock, roster, works, decisions, addressing, voice)
@@ -63,7 +63,7 @@ class Room:
         catching_up = CatchingUp(clock, says, works, deciding, voice)
         works.on_board = [updates.board_changed, lambda work: decisions.owner_acted(work.operator.identity)]
 
-        self.operators = Operators(language, solo, clock, outbox, roster, floor, says, works, decisions, voice)
+        self.operators = Operators(language, solo, seat, clock, outbox, roster, floor, says, works, decisions, voice)
         parting = self._parting = Parting(clock, floor, voice, self.end)
 
         partner = Partner(outbox, roster, floor, says, works, self.operators, voice)

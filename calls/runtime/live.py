@@ -16,10 +16,11 @@ from calls.runtime.liaison import Liaison
 from calls.runtime.line import Line
 from calls.runtime.mailbox import Mailbox
 from calls.runtime.meter import Meter
+from calls.runtime.oversight import oversee
 from calls.runtime.recorder import Outcome, Recorder
 from calls.runtime.speaker import Speaker
 from calls.runtime.terms import Terms
-from calls.speech.engine import Ears
+from calls.speech.engine import Ears, seat_of
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,8 @@ class LiveRoom:
         self.mailboxes: dict[str, Mailbox] = {}  # by the digest of the session key
         self._patience_ms = preferences.patience_ms
         self._epoch = time.time() - time.monotonic()
-        self._room = Room(call.slug, call.language, self._now(), solo=call.solo)
+        self._seat = seat_of(call.language, preferences.voice) or 0
+        self._room = Room(call.slug, call.language, self._now(), solo=call.solo, seat=self._seat)
         self.speaker = Speaker(self.lines.values(), self.change)
         self.recorder = Recorder(call.pk, self._record_failed, self._errand_done)
         self.liaison = Liaison(call, self.change, self.terms)
@@ -56,9 +58,10 @@ class LiveRoom:
 
     async def run(self) -> None:
         """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
-        self.speaker.voice(self.call.language)
+        self.speaker.voice(self.call.language, self._seat)
         self._meter.start()
         following = asyncio.create_task(self.liaison.run())
+        overseeing = asyncio.create_task(oversee(self.call, self.change))
         try:
             await self.recorder.run()
         except Exception:
@@ -67,6 +70,7 @@ class LiveRoom:
             room.end("server_error")
             reason = room.ended or ""
         following.cancel()
+        overseeing.cancel()
         self.speaker.close()
         await self._meter.close()
         for line in self.lines.values():

@@ -47,10 +47,13 @@ class DeltaVoice:
             self._told.add(name)
             self.speak(self.phrases.line(name), fixed=True, even_if_strict=even_if_strict)
 
-    def speak(self, text: str, *, fixed: bool = False, aside: bool = False, even_if_strict: bool = False) -> Say | None:
+    def speak(
+        self, text: str, *, fixed: bool = False, aside: bool = False, even_if_strict: bool = False, urgent: bool = False
+    ) -> Say | None:
         if not text or (self.strict and not even_if_strict):
             return None
         say = Say(f"delta-{next(self._numbers)}", text, self.phrases.language, fixed=fixed, aside=aside, seat=self.seat)
+        say.urgent = urgent
         self._says.add(say)
         return say
 

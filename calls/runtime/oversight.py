@@ -1,0 +1,39 @@
+"""What ends a room from outside: the longest length that an admin allows, and the end of its record."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from uuid import UUID
+
+from accounts.models import InstanceSettings
+from accounts.revocation import news_of_revoking
+from calls.models import Call
+from calls.room.room import Room
+from calls.room.time_limit import limit_length
+from calls.runtime.database import in_database
+from voicehook import news
+from voicehook.background import forever
+
+
+async def oversee(call: Call, change: Callable[[], AbstractContextManager[Room]]) -> None:
+    instance: InstanceSettings | None = None
+
+    async def check_record() -> None:
+        """If the news is lost, the room finds out when it next renews its lease."""
+        nonlocal instance
+        if instance is None:
+            instance = await in_database(InstanceSettings.current)
+            with change() as room:
+                if instance.max_call_seconds and not room.ended:
+                    limit_length(room, instance.max_call_seconds)
+        async with news.listening(call.account_id) as unread:
+            if reason := await in_database(_reason_it_ended, call.pk):
+                with change() as room:
+                    room.end(reason)
+            await news_of_revoking(unread, None)
+
+    await forever(check_record)
+
+
+def _reason_it_ended(call_id: UUID) -> str:
+    reason = Call.objects.filter(pk=call_id).values_list("reason", flat=True).first()
+    return "deleted" if reason is None else reason
