@@ -13,7 +13,9 @@ from django.utils import timezone
 
 from accounts.actions import create_account, issue_token
 from accounts.models import Token
+from calls.conversations.reports import check_in
 from calls.invites import new_slug
+from calls.models import Relay
 from calls.runtime.database import in_database
 from tests.server.conftest import numbers
 from voicehook.api import api
@@ -89,9 +91,22 @@ TABLE = {
     "GET /history/{call_id}/images/{file_id}": OWNER,
     "POST /history/{call_id}/delete": OWNER,
     # Questions
-    "GET /questions": PEOPLE,
-    "POST /questions/{question_id}/answer": OWNER.sending({"verdict": "yes"}),
+    "GET /questions": PEOPLE | CONTROL,
+    "POST /questions/{question_id}/answer": (OWNER | CONTROL).sending({"verdict": "yes"}),
     # Conversations
+    "GET /conversations": PEOPLE | CONTROL,
+    "GET /conversations/{conversation_id}": OWNER | CONTROL,
+    "PATCH /conversations/{conversation_id}": (OWNER | CONTROL).sending({"name": "a"}),
+    "DELETE /conversations/{conversation_id}": OWNER | CONTROL,
+    "GET /conversations/{conversation_id}/history": OWNER | CONTROL,
+    "POST /conversations/{conversation_id}/relay": (OWNER | CONTROL).sending({"text": "a"}),
+    "GET /conversations/{conversation_id}/relays/{relay_id}": OWNER | CONTROL,
+    "GET /switches": PEOPLE | CONTROL,
+    "PUT /switches/{name}": (PEOPLE | CONTROL).sending({"on": True}),
+    "POST /api/machines/{key}/report": (PEOPLE | AGENT).sending({"name": "a"}),
+    "GET /api/machines/{key}/wait": AGENT.sending(query="timeout=0"),
+    "POST /api/machines/{key}/deliveries": AGENT,
+    "POST /api/machines/{key}/receipts": AGENT.sending({"id": "0" * 32, "outcome": "failed"}),
     "GET /c/": PEOPLE,
     "GET /c/{conversation_id}": OWNER,
     # Rings
@@ -137,9 +152,13 @@ class Things:
     token_id = property(lambda self: self.owner.tokens.create(kind="agent", digest=new_slug()).pk)
     file_id = property(lambda self: self.call.files.create(is_card=True, mime="image/png", size=0, content=b"").pk)
 
-    @property
+    @cached_property
     def conversation_id(self):
         return self.owner.conversations.create(agent="claude", session_id="s", last_activity_at=timezone.now()).pk
+
+    name = "duty"
+    relay_id = property(lambda self: Relay.objects.create(conversation_id=self.conversation_id).pk)
+    key = property(lambda self: check_in(self.owner.tokens.filter(kind="agent").first(), "laptop", "Laptop").key)
 
     @property
     def question_id(self):
