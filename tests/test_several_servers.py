@@ -68,3 +68,17 @@ async def test_three_agents_that_ask_at_once_are_heard_and_answered_in_turn(serv
         await until(lambda: len(speaking()) == 6)
         assert [phase for phase, _ in speaking()] == ["start", "end"] * 3
         assert {name for _, name in speaking()} == agents.keys()
+
+
+async def test_a_token_revoked_on_one_server_ends_its_call_and_stream_on_another(servers):
+    first, second, (token, _) = servers
+    async with aiohttp.ClientSession() as http:
+        owner = Person(http, second, token)
+        made = await owner.ok("POST", "/auth/me/tokens", {"name": "Lost laptop", "kind": "personal"})
+        lost = Person(http, first, made["key"])
+        async with lost.calling() as phone, http.get(f"{first}/events", headers=lost.headers) as stream:
+            agent = await phone.invite(url=second)
+            await owner.ask("DELETE", f"/auth/me/tokens/{made['id']}")
+            assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == "token_revoked"
+            assert (await agent.next("ended"))["detail"] == "token_revoked"
+            assert "connected" in await stream.text()  # which returns only once the stream has closed
