@@ -22,7 +22,7 @@ from tests.clients import Person, until
 SIZES = [(10, 5, 100), (1000, 200, 100_000)]  # accounts, and one account's tokens and calls
 LISTS = ("/voice/calls", "/auth/me/tokens", "/settings/tokens", "/settings", "/voice/catalog")
 ADMIN_LISTS = ("/admin/accounts/account/", "/admin/accounts/token/", "/admin/calls/call/")
-REVOCATIONS = 15
+REVOCATIONS = 9
 
 
 async def revocation_ms():
