@@ -18,7 +18,8 @@ async def test_no_request_causes_a_server_error(person, phone, agent, face, tmp_
     scope = {
         # These three wait, never end, or would end the session for the rest.
         "bridge": ["--include-path-regex", "^/api/", "--exclude-path-regex", "/(next|events|leave)$"],
-        "person": ["--exclude-path-regex", "^/api/"],
+        # Revoking its own token would get the rest refused.
+        "person": ["--exclude-operation-id", "accounts_api_revoke_token", "--exclude-path-regex", "^/api/"],
     }
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{person.url}/openapi.json", *scope[face]]
     command += ["--header", f"Authorization: Bearer {agent.key if face == 'bridge' else person.key}"]
