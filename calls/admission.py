@@ -10,7 +10,7 @@ from billing.limits import admit
 from calls.actions import end_lapsed_calls, require_grant, reserve_call, slot_taken
 from calls.endings import CallOver
 from calls.models import Call, Conversation
-from calls.runtime.engines import ears_for, local_engine
+from calls.runtime.engines import load_for, local_engine
 from calls.runtime.live import LiveRoom
 from calls.runtime.meter import require_funds
 from calls.runtime.switchboard import in_room, owner_identity, switchboard
@@ -51,5 +51,5 @@ def start_call(
     if not (invited or conversation or rung):
         invited = (waiting.filter(language=language) if language else waiting).first()
     language = invited.language if invited else language or preferences.language
-    async_to_sync(ears_for)(language, preferences)
+    async_to_sync(load_for)(language, preferences)
     return reserve_call(account, language, invited, conversation=conversation, rung=rung)

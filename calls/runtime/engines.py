@@ -1,13 +1,14 @@
 import asyncio
+import contextlib
 import functools
 
 from django.conf import settings
 
 from accounts.models import VoiceSettings
 from calls.room.phrases import phrases_for
-from calls.speech.engine import Ears, LocalEngine
+from calls.speech.engine import Ears, LocalEngine, seat_of
 from calls.speech.interfaces import Voice
-from calls.speech.store import ModelStore
+from calls.speech.store import ModelStore, ModelUnavailable
 from calls.speech.synthesis.rendition import Remembering, Rendition
 
 
@@ -22,6 +23,14 @@ def local_engine() -> LocalEngine:
 
 async def ears_for(language: str, preferences: VoiceSettings) -> Ears:
     return await local_engine().ears(language, accurate=preferences.recognition == VoiceSettings.Recognition.ACCURATE)
+
+
+async def load_for(language: str, preferences: VoiceSettings) -> None:
+    """Ahead of a call, which would give a chosen voice only a moment to load."""
+    await ears_for(language, preferences)
+    if seat := seat_of(language, preferences.voice):
+        with contextlib.suppress(ModelUnavailable):  # a stand-in will speak
+            await local_engine().voice(language, seat)
 
 
 async def load_english() -> tuple[Ears, Voice]:
