@@ -22,8 +22,12 @@ LONGEST_WAIT_S = 25
 INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 
 
+def escaped(text: str) -> str:
+    return INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def _escaped(value: object) -> object:
-    return INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], value) if isinstance(value, str) else value
+    return escaped(value) if isinstance(value, str) else value
 
 
 Exact = Annotated[str, Field(max_length=LONGEST_QUESTION), BeforeValidator(_escaped)]

@@ -1,0 +1,41 @@
+import signal
+import sys
+
+from tests.agents import acp_agent
+from tests.server.bridgectl.conftest import Seen
+
+
+async def start_agent(computer, person):
+    terminal = await computer.spawn(*computer.command, "run", "--", sys.executable, acp_agent.__file__)
+    return terminal, Seen(person, "python")
+
+
+async def test_the_terminal_and_voicehook_share_an_agent(computer, person):
+    terminal, seen = await start_agent(computer, person)
+    terminal.stdin.write(b"hello\n")
+    await seen.history(2)
+    await seen.receipt(await seen.tell("run make"), "delivered")
+    await seen.answer("make", "no")
+    await seen.history(5)
+
+    terminal.stdin.write(b"run make docs\n")
+    (stale,) = await seen.questions("make docs")
+    terminal.stdin.write(b"sure\ny\n")
+    turns = ["hello", "I got hello"], ["run make", "no", "I got id of reject_once"]
+    assert await seen.history(7) == [*turns[0], *turns[1], "run make docs", "I got id of allow_once"]
+    await seen.questions()
+    assert (await person.ask("POST", f"/questions/{stale['id']}/answer", {"verdict": "no"})).status == 404
+
+    terminal.stdin.write(b"run make clean\n")
+    await seen.questions("make clean")
+    terminal.send_signal(signal.SIGINT)
+    await seen.row(state="finished")
+    out, _ = await terminal.communicate(b"")
+    assert terminal.returncode == 0
+    assert "(through Voicehook) run make\n" in out.decode()
+    await seen.gone()
+
+
+async def test_a_program_that_is_no_agent_is_named(computer):
+    ran = await computer.bridgectl("run", "--", "true")
+    assert (ran.code, ran.err) == (2, "true has exited. Does it speak the Agent Client Protocol?\n")

@@ -1,0 +1,1 @@
+"""Any agent that speaks the Agent Client Protocol, started by the person with `bridgectl run`."""

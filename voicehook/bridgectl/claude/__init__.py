@@ -1,0 +1,1 @@
+"""Claude Code, seen through its hooks and its transcripts."""

@@ -1,0 +1,95 @@
+"""The Claude Code sessions on this machine. Each is known from its first hook until its process is gone."""
+
+import asyncio
+import contextlib
+import json
+from pathlib import Path
+
+import psutil
+
+from voicehook.bridgectl import wire
+from voicehook.bridgectl.claude.hook_call import HookCall
+from voicehook.bridgectl.claude.terminal import Terminal
+from voicehook.bridgectl.config import write_whole
+from voicehook.bridgectl.protocol import Json
+from voicehook.bridgectl.sessions import Outbox
+from voicehook.bridgectl.tasks import logging_failure
+
+LOOK_EVERY_S = 0.5
+LONGEST_EVENT = 64 * 2**20
+REMEMBERED = {"target", "parent", "workspace", "headless", "working", "awaiting", "awaited"}
+
+
+class Terminals:
+    def __init__(self, outbox: Outbox, memory: Path) -> None:
+        self._outbox, self._memory = outbox, memory
+        self._processes: dict[Terminal, psutil.Process] = {}
+        self._remembered: list[Json] = []
+
+    async def serve_hook(self, header: list[str], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        mode, pid, entrypoint, at, length = header
+        body = await reader.readexactly(min(int(length), LONGEST_EVENT))
+        hook = HookCall(mode, float(at), reader, writer)
+        try:
+            event = json.loads(body)
+            target = wire.Target(agent="claude", session_id=event["session_id"], pid=int(pid))
+            with contextlib.suppress(psutil.NoSuchProcess):
+                terminal = self._outbox.sessions.get(target)
+                if not isinstance(terminal, Terminal):
+                    terminal = self._add(target, event["cwd"], event["transcript_path"])
+                    terminal.update(headless=entrypoint.startswith("sdk"), parent=self._parent_of(terminal))
+                await terminal.on_hook(hook, event)
+        finally:
+            hook.release()
+
+    async def watch(self) -> None:
+        """A terminal that is killed runs no hook."""
+        while True:
+            await asyncio.sleep(LOOK_EVERY_S)
+            for terminal, process in list(self._processes.items()):
+                if terminal.state.ended or not _is_alive(process):
+                    del self._processes[terminal]
+                    terminal.leave()
+                else:
+                    terminal.follow_transcript()
+            with logging_failure():
+                self._remember()
+
+    def recall(self) -> None:
+        """A session in mid-turn might say nothing for an hour, and must not be taken for ended after a restart."""
+        with logging_failure(), contextlib.suppress(FileNotFoundError):
+            for known in json.loads(self._memory.read_bytes()):
+                state = wire.Session.model_validate(known)
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    if abs(psutil.Process(state.target.pid).create_time() - known["started"]) < 2:
+                        terminal = self._add(state.target, state.workspace, known["transcript"])
+                        terminal.update(**{name: getattr(state, name) for name in REMEMBERED})
+
+    def _remember(self) -> None:
+        known = [
+            terminal.state.model_dump(include=REMEMBERED)
+            | {"started": process.create_time(), "transcript": str(terminal.transcript.path)}
+            for terminal, process in self._processes.items()
+        ]
+        if known != self._remembered:
+            self._remembered = known
+            write_whole(self._memory, json.dumps(known).encode())
+
+    def _add(self, target: wire.Target, workspace: str, transcript: str) -> Terminal:
+        process, path = psutil.Process(target.pid), Path(transcript)
+        terminal = Terminal(self._outbox, target, workspace, path)
+        self._processes[terminal] = process
+        terminal.follow_transcript()
+        return terminal
+
+    def _parent_of(self, terminal: Terminal) -> wire.Target | None:
+        """Codex's threads share a process, which tells none of them apart."""
+        running = {target.pid: target for target in self._outbox.sessions}
+        return next((running[each.pid] for each in self._processes[terminal].parents() if each.pid in running), None)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,117 @@
+"""The `bridgectl` command. Each of its parts is imported when it is wanted, so that a quick question is quick."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from voicehook.bridgectl import commands, dialing, protocol
+from voicehook.bridgectl.config import Config, Tokens, Unusable, default_path, default_socket_path
+from voicehook.refusal import Refusal
+
+ANSWERED, REFUSED, NOTHING_TO_ASK = 0, 1, 2
+ANSWERS_WITHIN_S = 70
+OWN_COMMANDS = ("setup URL [--name NAME] [--yes]", "setup --undo [--yes]", "daemon", "run -- COMMAND")
+
+
+def main() -> None:
+    usages = [*OWN_COMMANDS, *map(commands.usage, protocol.ACTIONS)]
+    parser = argparse.ArgumentParser(
+        "bridgectl",
+        description="Connects the coding agents on this machine to Voicehook.",
+        epilog="\n  ".join(["commands:", *usages]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--config", type=Path, default=default_path(), help="default: %(default)s")
+    parser.add_argument("--socket", help="the control socket, if not the configured one")
+    parser.add_argument("--reader", choices=["voice"], help="fit a brief or history to a voice model")
+    parser.add_argument("--json", action="store_true", help="print the reply as it came")
+    parser.add_argument("command", nargs=argparse.PARSER, help="see below")
+    options = parser.parse_args()
+    options.config = options.config.absolute()
+    try:
+        sys.exit(_run(options, *options.command))
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        sys.exit(NOTHING_TO_ASK if refusal.reason == "engine_unreachable" else REFUSED)
+    except (Unusable, OSError) as problem:
+        print(problem, file=sys.stderr)
+        sys.exit(NOTHING_TO_ASK)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(options: argparse.Namespace, command: str, *arguments: str) -> int:
+    if command not in ("setup", "daemon", "run"):
+        return _ask(options, commands.parse(" ".join([command, *arguments]))._replace(reader=options.reader))
+    {"setup": _setup, "daemon": _daemon, "run": _run_agent}[command](options, list(arguments))
+    return ANSWERED
+
+
+def _ask(options: argparse.Namespace, request: protocol.Request) -> int:
+    is_configured = options.config.exists() and not options.socket
+    path = Config.read(options.config).socket_path if is_configured else options.socket or default_socket_path()
+    if is_configured:
+        Tokens.beside(options.config)  # says at once why a daemon would not start
+    try:
+        with dialing.connect_or_start(path, str(options.config) if is_configured else "", ANSWERS_WITHIN_S) as daemon:
+            daemon.sendall(request.line())
+            line = daemon.makefile("rb").readline(protocol.LONGEST_LINE)
+        reply = json.loads(line)
+    except (FileNotFoundError, ConnectionError, TimeoutError, ValueError):
+        advice = "`bridgectl daemon` says why." if options.config.exists() else "Run `bridgectl setup URL`."
+        raise Unusable(f"No daemon answers at {path}. {advice}") from None
+    if not isinstance(reply, dict) or reply.get("protocol") != protocol.PROTOCOL:
+        raise Unusable(
+            f"The answer is not in protocol {protocol.PROTOCOL}. Use one version of Voicehook on both sides."
+        )
+    if options.json:
+        sys.stdout.buffer.write(line)
+    if not reply["ok"]:
+        raise Refusal(400, reply["error"]["code"], reply["error"]["message"])
+    if not options.json:
+        print(commands.render(reply))
+    return ANSWERED
+
+
+def _setup(options: argparse.Namespace, arguments: list[str]) -> None:
+    from voicehook.bridgectl import setup
+
+    parser = argparse.ArgumentParser("bridgectl setup", description="Pairs this machine, and tells its agents.")
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("url", nargs="?", metavar="URL", help="the address at which you open Voicehook")
+    which.add_argument("--undo", action="store_true", help="unpair, and take everything out again")
+    parser.add_argument("--name", help="what this machine is called; default: its host name")
+    parser.add_argument("--yes", "-y", action="store_true", help="do not ask before changing the agents' settings")
+    given = parser.parse_args(arguments)
+    if given.undo:
+        return setup.undo(options.config, is_agreed=given.yes)
+    optional = {"name": given.name, "socket_path": options.socket}
+    wishes = {"server": given.url} | {key: value for key, value in optional.items() if value}
+    return setup.set_up(options.config, wishes, is_agreed=given.yes)
+
+
+def _daemon(options: argparse.Namespace, arguments: list[str]) -> None:
+    import asyncio
+    import dataclasses
+
+    from voicehook.bridgectl.private_socket import sole_use_of
+
+    argparse.ArgumentParser("bridgectl daemon", description="Runs the daemon in the foreground.").parse_args(arguments)
+    config, tokens = Config.read(options.config), Tokens.beside(options.config)
+    config = dataclasses.replace(config, socket_path=options.socket or config.socket_path)
+    with sole_use_of(config.socket_path):
+        from voicehook.bridgectl import daemon
+
+        asyncio.run(daemon.run(options.config, config, tokens))
+
+
+def _run_agent(options: argparse.Namespace, arguments: list[str]) -> None:
+    if not (command := arguments[1:] if arguments[:1] == ["--"] else arguments) or command[0].startswith("-"):
+        raise Refusal(422, "invalid", "Name an agent that speaks ACP, like this: bridgectl run -- gemini --acp")
+    config = Config.read(options.config)
+    import asyncio
+
+    from voicehook.bridgectl.acp.run import run
+
+    asyncio.run(run(command, options.config, config))

@@ -1,0 +1,1 @@
+"""Codex, seen through the app-server that its terminals share."""

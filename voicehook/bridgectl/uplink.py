@@ -1,0 +1,114 @@
+"""The way out to the server: reports go up, deliveries come down, and a lost connection is made again."""
+
+import asyncio
+import json
+import logging
+import random
+from typing import Any
+
+import aiohttp
+
+from voicehook.bridgectl import wire
+from voicehook.bridgectl.config import Config, Tokens
+from voicehook.bridgectl.protocol import encode
+from voicehook.bridgectl.sessions import Outbox
+from voicehook.refusal import Refusal
+
+log = logging.getLogger(__name__)
+
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
+ROLL_CALL_AFTER_S = 5  # by then, the agents that outlived the last daemon are back
+UNREACHABLE = "engine_unreachable"
+
+
+class Server:
+    def __init__(self, http: aiohttp.ClientSession, address: str) -> None:
+        self._http, self.address = http, address
+
+    async def ask(self, method: str, path: str, token: str = "", body: object = None, timeout_s: float = 30) -> Any:
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        try:
+            async with self._http.request(
+                method,
+                self.address + path,
+                data=encode(body) if isinstance(body, dict) else body,
+                headers=headers,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(total=timeout_s, connect=5),
+            ) as reply:
+                content = await reply.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Refusal(503, UNREACHABLE, f"{self.address} does not answer: {str(error) or 'time is up'}") from None
+        try:
+            answer = json.loads(content)
+            if reply.status == 200:
+                return answer
+            raise Refusal(reply.status, answer["reason"], answer["detail"])
+        except (ValueError, KeyError, TypeError):
+            # The server's own failure, or a proxy's word for what it will not pass on.
+            status = reply.status if reply.status in (413, 500) else 503
+            raise Refusal(
+                status, UNREACHABLE, f"{self.address} answered {reply.status}, and not as Voicehook."
+            ) from None
+
+
+class Uplink:
+    def __init__(self, server: Server, config: Config, tokens: Tokens, outbox: Outbox) -> None:
+        self._server, self._name, self._tokens, self._outbox = server, config.name, tokens, outbox
+        self.problem = "Not yet connected."
+
+    async def run(self) -> None:
+        pause_s = FIRST_PAUSE_S
+        while True:
+            try:
+                await self._ask("POST", "report", {"name": self._name})
+                log.info("Connected to %s.", self._server.address)
+                self.problem = ""
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(self._outbox.keep_sending(self._send))
+                    group.create_task(self._fetch())
+                    await asyncio.sleep(ROLL_CALL_AFTER_S)
+                    pause_s = FIRST_PAUSE_S
+                    await self._call_the_roll()
+            except* Refusal as lost:
+                if self.problem != (problem := explained(lost.exceptions[0])):
+                    log.warning("%s", problem)
+                self.problem = problem
+            await asyncio.sleep(pause_s * random.uniform(0.5, 1))
+            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+
+    async def _call_the_roll(self) -> None:
+        """Ends what ended while no daemon was running."""
+        alive = [target.model_dump() for target in self._outbox.sessions][: wire.MOST_SESSIONS]
+        await self._ask("POST", "report", {"name": self._name, "alive": alive})
+
+    async def _fetch(self) -> None:
+        while True:
+            if (await self._ask("GET", "wait", timeout_s=wire.LONGEST_WAIT_S + 10))["ready"]:
+                self._outbox.hand_out([*map(wire.Delivery.model_validate, await self._ask("POST", "deliveries"))])
+            for session in self._outbox.sessions.values():
+                if session.refusal:
+                    self._outbox.note(session)
+
+    async def _send(self, item: wire.Session | wire.Receipt) -> str:
+        try:
+            if isinstance(item, wire.Receipt):
+                await self._ask("POST", "receipts", item.model_dump(mode="json"))
+            else:
+                await self._ask("POST", "report", {"name": self._name, "sessions": [item.model_dump(mode="json")]})
+        except Refusal as refusal:
+            if refusal.status not in (400, 413, 422, 429, 500):
+                raise
+            log.warning("A %s was refused: %s", type(item).__name__.lower(), refusal)
+            return refusal.detail
+        return ""
+
+    async def _ask(self, method: str, path: str, body: object = None, timeout_s: float = 30) -> Any:
+        path = f"/api/machines/{self._tokens.key}/{path}"
+        return await self._server.ask(method, path, self._tokens.agent, body, timeout_s)
+
+
+def explained(problem: BaseException) -> str:
+    if isinstance(problem, Refusal) and problem.status == 401:
+        return "The server no longer knows this machine. Run `bridgectl setup URL` again."
+    return str(problem)
