@@ -12,8 +12,9 @@ from accounts.keys import digest, new_key
 from accounts.models import Account, InstanceSettings
 from calls.endings import CallOver, message_for
 from calls.invites import new_slug
-from calls.models import Call, File, Ticket, TranscriptLine
+from calls.models import Call, Ticket, TranscriptLine
 from calls.room.effects import Keep
+from calls.signals import call_ended, call_started
 from voicehook.refusal import Refusal
 
 TICKET_LIFETIME = timedelta(seconds=30)
@@ -89,7 +90,8 @@ def redeem_ticket(call_id: str, key: str, server: str) -> Ticket:
     except Refusal as refusal:
         end_calls(reserved, refusal.reason)
         raise
-    reserved.update(state=Call.State.LIVE, started_at=now, server=server, lease_until=now + LEASE)
+    if reserved.update(state=Call.State.LIVE, started_at=now, server=server, lease_until=now + LEASE):
+        call_started.send(Call, call=call)
     call.refresh_from_db(fields=["state", "reason", "server"])
     if call.state == Call.State.ENDED:
         raise CallOver(call.reason)
@@ -123,8 +125,12 @@ def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:
 
 
 def end_calls(calls: QuerySet[Call], reason: str) -> None:
-    File.objects.filter(call__in=calls.exclude(state=Call.State.ENDED), is_card=False).only("pk").delete()
-    calls.exclude(state=Call.State.ENDED).update(state=Call.State.ENDED, reason=reason, ended_at=timezone.now())
+    for call in (unended := calls.exclude(state=Call.State.ENDED)):
+        with transaction.atomic():
+            if unended.filter(pk=call.pk).update(state=Call.State.ENDED, reason=reason, ended_at=timezone.now()):
+                call.files.filter(is_card=False).only("pk").delete()
+                call.refresh_from_db()
+                call_ended.send(Call, call=call)
 
 
 def end_lapsed_calls() -> None:

@@ -15,6 +15,7 @@ from calls.history.api import Calls, list_calls
 from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
 from calls.revoking import tie_to_token
+from calls.rings.picking_up import pick_up
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
 
@@ -24,6 +25,7 @@ router = Router(tags=["Calls"], auth=person, by_alias=True)
 class NewCall(CamelSchema):
     language: Language | None = None
     conversation_id: UUID | None = Field(None, description="Your turns go to it, and its replies are read aloud.")
+    ring_id: UUID | None = Field(None, description="Accepts that ring. The call opens with what it was for.")
 
 
 class Admission(CamelSchema):
@@ -79,6 +81,8 @@ def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, obj
 def create_call(request: AccountRequest, options: Annotated[NewCall | None, Body(None)] = None) -> object:
     """Takes the account's one slot. Open `/ws/voice/<callId>?ticket=…` within 30 s."""
     options, conversation = options or NewCall(), None
+    if options.ring_id:
+        return admission(request, *pick_up(request.auth, options.ring_id, options.language))
     if options.conversation_id:
         require_main(conversation := own_conversation(request.auth.pk, options.conversation_id))
     return admission(request, *start_call(request.auth, options.language, conversation=conversation))

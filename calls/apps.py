@@ -5,4 +5,5 @@ class CallsConfig(AppConfig):
     name = "calls"
 
     def ready(self) -> None:
-        import calls.revoking  # noqa: F401
+        import calls.revoking
+        import calls.rings.receivers  # noqa: F401

@@ -15,6 +15,8 @@ import calls.control.api
 import calls.conversations.api
 import calls.conversations.machine_api
 import calls.operators.bridge
+import calls.rings.agent_api
+import calls.rings.api
 import calls.voices
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
@@ -29,12 +31,15 @@ api.add_router("/auth", accounts.api.router)
 api.add_router("", billing.api.router)
 api.add_router("/voice", calls.api.router)
 api.add_router("/voice", calls.voices.router)
+api.add_router("/voice", calls.rings.api.ring_routes)
+api.add_router("/push", calls.rings.api.push_routes)
 api.add_router("/conversations", calls.conversations.api.conversation_routes)
 api.add_router("/questions", calls.conversations.api.question_routes)
 api.add_router("/switches", calls.conversations.api.switch_routes)
 api.add_router("/control", calls.control.api.router)
 api.add_router("/api/machines", calls.conversations.machine_api.router)
 api.add_router("/api", calls.operators.bridge.router)
+api.add_router("/api", calls.rings.agent_api.router)
 
 
 def refuse(request: HttpRequest, error: Any) -> HttpResponse:

@@ -14,6 +14,8 @@ app.autodiscover_tasks()
 def work() -> None:
     """Runs tasks and their schedule, and blocks. Tasks are idempotent, so any number of these may run."""
     app.loader.import_default_modules()
+    for entry in app.conf.beat_schedule.values():
+        app.send_task(entry["task"])  # what a crash left behind should not wait for the first beat
     schedule = Service(app, scheduler_cls=Scheduler)
     threading.Thread(target=schedule.start, name="schedule", daemon=True).start()
     app.WorkController(pool_cls="threads", concurrency=4, without_mingle=True, without_gossip=True).start()

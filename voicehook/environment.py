@@ -25,6 +25,7 @@ class Environment(BaseSettings):
     # One event loop carries every call's audio, so more than four cores do not add calls.
     max_calls: PositiveInt = CALLS_PER_CORE * min(CORES, 4)
     stale_after_s: PositiveInt = 60
+    private_hosts: str = ""
     database_url: PostgresDsn | None = Field(None, validation_alias="DATABASE_URL")
     redis_url: RedisDsn | None = Field(None, validation_alias="REDIS_URL")
 

@@ -21,6 +21,7 @@ SPEECH_THREADS = env.speech_threads
 MAX_CALLS = env.max_calls
 STALE_AFTER_S = env.stale_after_s
 PUBLIC_URL = str(env.url or "").rstrip("/")
+PRIVATE_HOSTS = set(env.private_hosts.lower().replace(",", " ").split())
 REDIS_URL = str(env.redis_url or "")
 
 DEBUG = env.debug
@@ -142,7 +143,10 @@ CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.05}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_IMPORTS = ["calls.rings.tasks"]
 CELERY_BEAT_SCHEDULE = {
+    "ring": {"task": "calls.rings.tasks.sweep", "schedule": 5},
+    "forget old rings": {"task": "calls.rings.tasks.forget_old_rings", "schedule": 3600},
     "end abandoned calls": {"task": "calls.tasks.sweep", "schedule": 10},
     "settle usage": {"task": "billing.tasks.settle_reports", "schedule": 5},
     "forget expired sign-ins": {"task": "accounts.tasks.forget_expired_sign_ins", "schedule": 3600},

@@ -20,6 +20,7 @@ urlpatterns = [
     path("c/<uuid:conversation_id>", calls.conversations.views.conversation, name="conversation"),
     path("agent/SKILL.md", calls.views.agent_guide),
     path("", include("accounts.urls")),
+    path("", include("calls.rings.urls")),
     path("usage", billing.views.usage, name="usage"),
     path("usage.csv", billing.views.export, name="usage-export"),
     path("phone", calls.pairing.sign_in_phone, name="phone"),

@@ -8,10 +8,10 @@ from accounts.models import Account
 from calls.actions import end_calls
 from calls.endings import CallOver
 from calls.models import Call
+from calls.rings.ringing import ring_on_request
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
 from voicehook.bridgectl.protocol import Json, Request
-from voicehook.refusal import Refusal
 
 
 def current_call(account: Account) -> Call | None:
@@ -20,7 +20,8 @@ def current_call(account: Account) -> Call | None:
 
 def live(account: Account, request: Request) -> Json:
     if not (call := current_call(account)):
-        raise Refusal(409, "refused", "You are in no call, and this server cannot ring yet. Call from the home page.")
+        ring_on_request(account)
+        return {"state": "connecting", "call_id": None}
     if call.state == Call.State.LIVE:
         with contextlib.suppress(CallOver):
             async_to_sync(_hang_up)(call.pk)

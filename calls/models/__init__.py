@@ -1,17 +1,25 @@
 from calls.models.call import Call, Card, File, OperatorSession, Ticket, TranscriptLine
 from calls.models.conversation import Callback, Conversation, Entry, Machine, Question, Relay
+from calls.models.ring import Cause, Device, Dispatch, PushKey, QuietHours, Ring, Webhook
 
 __all__ = [
     "Call",
     "Callback",
     "Card",
+    "Cause",
     "Conversation",
+    "Device",
+    "Dispatch",
     "Entry",
     "File",
     "Machine",
     "OperatorSession",
+    "PushKey",
     "Question",
+    "QuietHours",
     "Relay",
+    "Ring",
     "Ticket",
     "TranscriptLine",
+    "Webhook",
 ]

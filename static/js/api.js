@@ -15,6 +15,7 @@ const EXPLANATIONS = {
   room_full: gettext("The call has as many guests as it can take."),
   already_decided: gettext("That has been decided already."),
   no_decision: gettext("The agent has taken that question back."),
+  no_ring: gettext("That ring is over. What it was for waits on the home page."),
   hangup: gettext("The call is over."),
   max_duration: gettext("The call reached the longest length that this server allows."),
   ended_by_admin: gettext("An admin ended the call."),

@@ -19,6 +19,7 @@ from calls.runtime.engines import local_engine, warm_up
 from calls.runtime.switchboard import switchboard
 from tests.clients import Person
 from tests.machine import Machine
+from tests.server.ringing import hook, pager, running_worker, service, worker  # noqa: F401
 from voicehook import server
 
 numbers = itertools.count()

@@ -16,6 +16,7 @@ from accounts.models import Token
 from calls.conversations.reports import check_in
 from calls.invites import new_slug
 from calls.models import Relay
+from calls.rings.ringing import ring_on_request
 from calls.runtime.database import in_database
 from tests.server.conftest import numbers
 from voicehook.api import api
@@ -110,6 +111,23 @@ TABLE = {
     "GET /c/": PEOPLE,
     "GET /c/{conversation_id}": OWNER,
     # Rings
+    "GET /voice/rings": PEOPLE,
+    "GET /voice/rings/{ring_id}": OWNER,
+    "POST /voice/rings/{ring_id}/decline": OWNER,
+    "POST /voice/presence": PEOPLE,
+    "GET /push/key": PEOPLE,
+    "GET /push/subscriptions": PEOPLE,
+    "POST /push/subscriptions": PEOPLE,
+    "DELETE /push/subscriptions/{device_id}": OWNER,
+    "POST /push/test": PEOPLE,
+    "POST /push/decline": OWN_KEY.sending({"key": "a"}),
+    "GET /settings/rings": PEOPLE,
+    "POST /settings/rings/quiet-hours": PEOPLE,
+    "POST /settings/rings/webhooks": PEOPLE,
+    "POST /settings/rings/webhooks/{webhook_id}/remove": OWNER,
+    "POST /settings/rings/devices/{device_id}/remove": OWNER,
+    **{f"POST /api/{name}": PEOPLE | AGENT for name in ("call_me", "notify_me")},
+    **{f"POST /api/bridge/{name}": OWN_KEY for name in ("call_me", "notify_me")},
     # Operators
     "GET /api/token": OWN_KEY.sending(query="room=a&op_invite=b"),
     "GET /api/card/{file_id}": OWN_KEY,
@@ -148,6 +166,9 @@ class Things:
     language, voice = "en", "ljspeech"
     call_id = property(lambda self: self.call.pk)
     slug = property(lambda self: self.call.slug)
+    ring_id = property(lambda self: ring_on_request(self.owner).pk)
+    device_id = property(lambda self: self.owner.devices.create(endpoint=f"https://push.invalid/{next(numbers)}").pk)
+    webhook_id = property(lambda self: self.owner.webhooks.create(url="https://hook.invalid/").pk)
     user_id = property(lambda self: self.owner.pk)
     token_id = property(lambda self: self.owner.tokens.create(kind="agent", digest=new_slug()).pk)
     file_id = property(lambda self: self.call.files.create(is_card=True, mime="image/png", size=0, content=b"").pk)

@@ -16,8 +16,8 @@ async def test_no_request_causes_a_server_error(person, phone, agent, face, tmp_
     await phone.data("delta.human", {"speaker_muted": True})
     await phone.invite("Other")
     scope = {
-        # These three wait, never end, or would end the session for the rest.
-        "bridge": ["--include-path-regex", "^/api/", "--exclude-path-regex", "/(next|events|leave)$"],
+        # These wait, never end, or would end the session for the rest.
+        "bridge": ["--include-path-regex", "^/api/", "--exclude-path-regex", "/(next|events|call_me|notify_me|leave)$"],
         # Revoking its own token would get the rest refused.
         "person": ["--exclude-operation-id", "accounts_api_revoke_token", "--exclude-path-regex", "^/api/"],
     }

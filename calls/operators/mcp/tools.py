@@ -11,10 +11,13 @@ from mcp import types
 from pydantic import BaseModel, Field, create_model
 
 from accounts.auth import accepted_token
+from accounts.models import Account, Token
 from accounts.voice_settings import Language
 from calls.operators import asking, presence, requests, sharing, showing, speaking, working
 from calls.operators.mcp.cancelling import RequestName, cancellable_next
 from calls.operators.sessions import Session
+from calls.rings import reaching
+from calls.rings.agent_api import person_of
 from calls.room.packets import Json
 from calls.runtime.database import in_database
 from voicehook.refusal import Refusal
@@ -60,12 +63,36 @@ class Next(InSession):
     after: int | None = Field(None, ge=0, description="The last seq you saw. Later events are given again.")
 
 
-async def create_call(caller: Caller, wish: CreateCall) -> Json:
+class NotifyMe(reaching.NotifyMe):
+    session: Annotated[str, Field(max_length=200, description="From join, if you have no token.")] = ""
+
+
+class CallMe(reaching.CallMe, NotifyMe):
+    timeout: Wait = LONGEST_WAIT_S
+
+
+async def _token(caller: Caller) -> Token:
     scheme, _, key = caller.request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not (token := await in_database(accepted_token, key.strip(), agents_too=True)):
         advice = "Ask the person for an invite link and call join, or have them add a token to this MCP server's entry."
-        raise Refusal(401, "unauthorized", f"create_call needs `Authorization: Bearer <agent token>`. {advice}")
-    return await in_database(presence.create_call, caller.request, token, wish.lang, solo=wish.solo)
+        raise Refusal(401, "unauthorized", f"This tool needs `Authorization: Bearer <agent token>`. {advice}")
+    return token
+
+
+async def create_call(caller: Caller, wish: CreateCall) -> Json:
+    return await in_database(presence.create_call, caller.request, await _token(caller), wish.lang, solo=wish.solo)
+
+
+async def _person(caller: Caller, wish: NotifyMe) -> Account:
+    return await person_of(Session.of(wish.session)) if wish.session else (await _token(caller)).account
+
+
+async def call_me(caller: Caller, wish: CallMe) -> Json:
+    return await reaching.call_me(await _person(caller, wish), wish, LONGEST_WAIT_S)
+
+
+async def notify_me(caller: Caller, wish: NotifyMe) -> Json:
+    return await reaching.notify_me(await _person(caller, wish), wish)
 
 
 async def join(caller: Caller, wish: Join) -> Json:
@@ -160,6 +187,18 @@ TOOLS = {
         "Teach speech recognition names and jargon for this call, or correct a word that it keeps mishearing.",
         requests.Vocab,
         lambda session, wish: speaking.add_vocabulary(*session, wish),
+    ),
+    "call_me": Tool(
+        "Ring the person when you are done or stuck and they have walked away. They hear your message and answer by "
+        "voice or text. On status waiting, call it again with the id; that does not ring twice. delivery says whether "
+        "the ring was sent, suppressed or failed. Needs no call.",
+        CallMe,
+        call_me,
+    ),
+    "notify_me": Tool(
+        "Leave the person one line as a notification, without ringing and without an answer. Needs no call.",
+        NotifyMe,
+        notify_me,
     ),
     "leave": in_session("Leave the call, once the person has said goodbye.", requests.Leave, presence.leave),
 }

@@ -15,6 +15,7 @@ import "./hands_free.js";
 import "./meters.js";
 import "./options.js";
 import "./people.js";
+import "./picking_up.js";
 import "./sounds.js";
 import "./title.js";
 import { rejoinAfterReload } from "./session.js";

@@ -1,0 +1,1 @@
+"""Who is rung, when, and by which route."""

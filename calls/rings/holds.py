@@ -1,0 +1,56 @@
+"""Why a person is not to be rung just now. What is held back rings when the hold is over."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Max
+from django.utils import timezone
+
+from accounts.models import Account, InstanceSettings, Switches
+from billing.limits import admit
+from calls.actions import require_grant
+from calls.models import Call, QuietHours, Ring
+from voicehook.refusal import Refusal
+
+
+class Hold(NamedTuple):
+    reason: str
+    until: datetime | None = None
+
+
+def on_reaching_out(account: Account, switch: str) -> Hold | None:
+    positions = Switches.of(account.pk).positions()
+    if not (account.is_active and positions["duty"] and positions[switch]):
+        return Hold("switched_off")
+    quiet_hours = QuietHours.objects.filter(pk=account.pk).first()
+    return Hold("quiet_hours") if quiet_hours and quiet_hours.cover(timezone.now()) else None
+
+
+def on_picking_up(account: Account) -> Hold | None:
+    if account.calls.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exists():
+        return Hold("in_call")
+    try:
+        require_grant(account)
+        admit(account.pk)
+    except Refusal as refusal:
+        return Hold(refusal.reason)
+    return None
+
+
+def on_ringing(account: Account) -> Hold | None:
+    return on_reaching_out(account, "voice") or on_picking_up(account)
+
+
+def on_new_ring(account: Account) -> Hold | None:
+    return on_ringing(account) or _cool_down(account)
+
+
+def _cool_down(account: Account) -> Hold | None:
+    length = timedelta(seconds=InstanceSettings.current().cool_down_seconds)
+    unanswered = account.rings.filter(state__in=[Ring.State.MISSED, Ring.State.DECLINED]).exclude(kind=Ring.Kind.TEST)
+    endings = (
+        rows.filter(ended_at__gt=timezone.now() - length).aggregate(last=Max("ended_at"))["last"]
+        for rows in (account.calls.exclude(started_at=None), unanswered)
+    )
+    last = max(filter(None, endings), default=None)
+    return Hold("cool_down", last + length) if last else None

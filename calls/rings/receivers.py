@@ -1,0 +1,43 @@
+"""What may start or end a ring."""
+
+import contextlib
+
+from django.contrib.auth.signals import user_logged_out
+from django.core.exceptions import ValidationError
+from django.dispatch import receiver
+from django.http import HttpRequest
+
+from accounts.models import Account
+from calls.conversations.signals import callback_due, question_asked, question_closed, switch_flipped
+from calls.models import Call, Conversation, Device, Question
+from calls.rings import dispatches, jobs
+from calls.rings.routes import DEVICE_COOKIE
+from calls.signals import call_ended, call_started
+
+
+@receiver([question_asked, question_closed])
+def question_changed(question: Question, **_: object) -> None:
+    jobs.review(question.account_id)
+
+
+@receiver(callback_due)
+def task_finished(conversation: Conversation, **_: object) -> None:
+    jobs.review(conversation.account_id)
+
+
+@receiver(switch_flipped)
+def switch_changed(account_id: int, **_: object) -> None:
+    jobs.review(account_id)
+
+
+@receiver([call_started, call_ended])
+def call_changed(call: Call, **_: object) -> None:
+    jobs.review(call.account_id)
+    if call.started_at and call.ended_at:
+        dispatches.announce_ended_call(call)
+
+
+@receiver(user_logged_out)
+def stop_pushing(request: HttpRequest, user: Account | None, **_: object) -> None:
+    with contextlib.suppress(KeyError, ValidationError):
+        Device.objects.filter(account=user, pk=request.COOKIES[DEVICE_COOKIE]).delete()

@@ -1,0 +1,36 @@
+// The card at the top of every page while it rings, or when an agent has left a line.
+
+import { $ } from "../dom.js";
+import { fill, gettext } from "../words.js";
+
+const KINDS = {
+  permission: gettext("Needs your permission"),
+  question: gettext("Has a question"),
+  done: gettext("Has finished"),
+  requested: gettext("Is calling"),
+  test: gettext("Is calling"),
+  notice: gettext("Lets you know"),
+};
+
+export const card = $("incoming");
+export const part = (name) => card.querySelector(`[data-part=${name}]`);
+
+/** Without an id, or as a notice, there is nothing to pick up. */
+export function show({ id, kind, title, text, more }) {
+  const isRinging = Boolean(id) && kind !== "notice";
+  card.classList.toggle("ringing", isRinging);
+  part("title").textContent = title;
+  part("kind").textContent = [KINDS[kind], more && fill(gettext("and %(count)s more"), { count: more })]
+    .filter(Boolean)
+    .join(" · ");
+  part("text").textContent = text;
+  part("accept").hidden = part("decline").hidden = !isRinging;
+  part("dismiss").hidden = isRinging;
+  card.hidden = false;
+}
+
+export function hide() {
+  card.hidden = true;
+}
+
+part("dismiss").onclick = hide;
