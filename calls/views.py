@@ -33,6 +33,7 @@ def home(request: SignedInRequest, **context: object) -> HttpResponse:
         request,
         "home.html",
         has_agents=roster.live(account.pk).exists(),
+        has_conversations=account.conversations.exists(),
         has_questions=questions.waiting(account.pk).exists(),
         machines=account.machines.filter(online=True).values_list("name", flat=True),
         switches=Switches.of(account.pk),

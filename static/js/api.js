@@ -14,6 +14,8 @@ const EXPLANATIONS = {
   no_human: gettext("The call has not started yet. Try again in a moment."),
   room_full: gettext("The call has as many guests as it can take."),
   already_decided: gettext("That has been decided already."),
+  no_question: gettext("That is no longer waiting. It was taken back, or answered in its terminal."),
+  question_unanswerable: gettext("Answer this in its terminal."),
   no_decision: gettext("The agent has taken that question back."),
   no_ring: gettext("That ring is over. What it was for waits on the home page."),
   hangup: gettext("The call is over."),
@@ -34,6 +36,7 @@ export const explain = (reason, serversWords) => EXPLANATIONS[reason] ?? servers
 export class Refusal extends Error {
   constructor(status, { reason, detail }) {
     super(explain(reason, detail ?? fill(gettext("The server answered %(status)s."), { status })));
+    this.reason = reason;
     this.mayPass = status === 0 || status >= 500;
     this.isGone = status === 404 || status === 410;
   }
@@ -44,7 +47,7 @@ export async function ask(method, path, { body, signal } = {}) {
   let reply;
   try {
     reply = await fetch(path, { method, headers, signal, body: body && JSON.stringify(body) });
-    if (reply.ok) return await reply.json();
+    if (reply.ok) return reply.status === 204 ? null : await reply.json();
   } catch {
     throw new Refusal(0, { reason: "unreachable" });
   }

@@ -66,10 +66,8 @@ function ownAnswer(id, decide) {
   return { form, opener };
 }
 
-function outcome(item) {
-  const { verdict, option, options, answer, by, decided_at: decidedAt } = item;
-  const [yes, no] = isPermission(item) ? [gettext("Allowed"), gettext("Denied")] : [gettext("Yes"), gettext("No")];
-  const chosen = answer || options[option] || { yes, no }[verdict] || gettext("Left to its terminal");
+function outcome({ verdict, option, options, answer, by, decided_at: decidedAt }) {
+  const chosen = answer ?? options[option] ?? (verdict === "yes" ? gettext("Yes") : gettext("No"));
   return element(
     "p.outcome",
     icon(verdict === "no" ? "x" : "check"),

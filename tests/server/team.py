@@ -36,7 +36,9 @@ async def team(machine):
     await docs.finish("The guide is rewritten, and every link works.")
     api = await machine.start("api", task="rate limits", target={"agent": "codex", "session_id": "t1"})
     await api.work("Running the load test")
-    await machine.start("api", task="explore", parent=api.target, working=True, activity="Reading the middleware")
+    await machine.start(
+        "api", task="explore", parent=api.session["target"], working=True, activity="Reading the middleware"
+    )
     await machine.start("mobile", task="release 4.2", awaiting="child", awaited="the build")
     await machine.start("nightly", task="lint", headless=True, working=True)
     return {"shop": shop, "orders": orders, "docs": docs, "api": api}

@@ -2,8 +2,8 @@
 
 import { inCall, update } from "../call/state.js";
 import * as news from "../events.js";
+import { fateOf } from "../receipts.js";
 import { isAskingInView } from "./questions.js";
-import { fateOf } from "./receipts.js";
 import { isMain, lamp, latest, needsPerson, pageOf, standing, stateWords } from "./standing.js";
 import { conversations, here, onChange, onReport, questions, switches } from "./store.js";
 import { showProblem, showToast } from "./toast.js";

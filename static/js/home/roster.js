@@ -71,6 +71,7 @@ function render() {
   $("seek").parentElement.hidden = everyone.length <= AT_FIRST && !$("seek").value;
   $("agents").hidden = !everyone.length;
   $("setup").hidden = everyone.length > 0;
+  $("ended").hidden &&= !everyone.length;
   $("needs").hidden = !questions.size;
   document.body.classList.toggle("staffed", everyone.length + questions.size > 0);
 }

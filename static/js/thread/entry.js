@@ -1,9 +1,9 @@
 // One entry of the journal: the agent's words, the person's with their receipt, or a call.
 
-import { UNSENT, fateOf } from "../conversations/receipts.js";
 import { element, icon, withAttributes } from "../dom.js";
 import { markdown } from "../markdown.js";
 import { isPermission } from "../question_card.js";
+import { FATES, fateOf } from "../receipts.js";
 import { fill, formats, gettext } from "../words.js";
 import { offer } from "./reply.js";
 
@@ -37,7 +37,7 @@ function callCard(entry) {
 
 function personsWords(entry) {
   const { text, relay, answers, unsent } = entry;
-  const fate = unsent ? UNSENT : relay && fateOf(relay);
+  const fate = unsent ? FATES.unsent : relay && fateOf(relay);
   const verdicts = answers && isPermission(answers) && { yes: gettext("Allow"), no: gettext("Deny") };
   const quoted = answers && element("q", verdicts ? element("code", answers.text) : answers.text);
   const again = fate?.isAmiss && !verdicts && element("button.small", icon("pencil"), gettext("Put in the reply box"));

@@ -2,11 +2,11 @@
 
 import { ask } from "../api.js";
 import { inCall, watch } from "../call/state.js";
-import { isFinal } from "../conversations/receipts.js";
 import { conversations, here, onChange } from "../conversations/store.js";
 import { showProblem } from "../conversations/toast.js";
 import { $, announce } from "../dom.js";
 import * as news from "../events.js";
+import { isFinal } from "../receipts.js";
 import { entryElement } from "./entry.js";
 import { addAbove, toEnd } from "./scrolling.js";
 
@@ -48,7 +48,7 @@ async function loadNewer() {
   const { entryCount = 0, newestLine } = conversations.get(here) ?? {};
   if (entryCount <= end) return;
   const entries = await entriesBefore(entryCount, Math.min(entryCount - end, PAGE));
-  if (end > 0 && entries.at(-1).role === "assistant") announce(newestLine);
+  if (end > 0 && !inCall() && entries.at(-1).role === "assistant") announce(newestLine);
   if (entries[0].ordinal > end) {
     shown.clear();
     list.replaceChildren();

@@ -12,12 +12,12 @@ const SEND_WITHIN_MS = 15_000;
 const [form, field] = [$("replying"), $("reply")];
 const longest = Number(field.dataset.longest);
 const hasKeyboard = matchMedia("(hover: hover)");
-let draft = JSON.parse(sessionStorage.getItem(DRAFT)) ?? { text: "" };
+const draft = JSON.parse(sessionStorage.getItem(DRAFT)) ?? { text: "" }; // and `tried`, until the server confirms it
 let failure = "";
 
 function write(text) {
   if (field.value !== text) field.value = text;
-  draft = { text, requestId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  draft.text = text;
   sessionStorage.setItem(DRAFT, JSON.stringify(draft));
   failure = "";
   render();
@@ -30,15 +30,19 @@ export function offer(text) {
 }
 
 async function send(route) {
-  const sent = draft;
-  if (form.ariaBusy || !sent.text.trim()) return;
+  const { text } = draft;
+  if (form.ariaBusy || !text.trim()) return;
+  if (draft.tried?.text !== text)
+    draft.tried = { text, requestId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  write(text);
   form.ariaBusy = true;
   try {
-    if (sent.text.length > longest)
+    if (text.length > longest)
       throw new RangeError(fill(gettext("A message has at most %(longest)s characters."), { longest }));
     const signal = AbortSignal.timeout(SEND_WITHIN_MS);
-    await ask("POST", `/conversations/${here}/relay`, { body: { ...sent, route }, signal });
-    write(draft.text.startsWith(sent.text) ? draft.text.slice(sent.text.length) : draft.text);
+    await ask("POST", `/conversations/${here}/relay`, { body: { ...draft.tried, route }, signal });
+    delete draft.tried;
+    write(draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text);
     toEnd();
   } catch (refusal) {
     failure = `${refusal.message} ${gettext("Your words are still here.")}`;

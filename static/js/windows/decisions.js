@@ -3,7 +3,7 @@
 import { publish } from "../call/session.js";
 import { emit, on, state, update, watch } from "../call/state.js";
 import { $, setChildren } from "../dom.js";
-import { announceQuestion, drafts, isPermission, questionCard } from "../question_card.js";
+import { announceQuestion, drafts, questionCard } from "../question_card.js";
 import { fill, gettext, ngettext } from "../words.js";
 import { arrange, isReadable, reveal } from "./desk.js";
 import { isInFocus } from "./sections.js";
@@ -25,7 +25,7 @@ function decide(item, answer) {
   publish("delta.decide", { id, revision, ...answer });
   if (state.problem === NOT_SENT) update({ problem: "" });
   if (entries.get(id).item.state === "open") unconfirmed.add(id);
-  if (changeable.has(id) || isPermission(item)) return;
+  if (changeable.has(id) || !item.number) return; // only the call's own decisions have a number, and can be changed
   changeable.add(id);
   setTimeout(() => {
     changeable.delete(id);
@@ -53,14 +53,14 @@ function notice(item) {
 }
 
 function render() {
-  const byNumber = [...entries.values()].sort((a, b) => a.item.number - b.item.number);
-  const settled = byNumber.filter(({ isLive }) => !isLive).reverse();
-  const open = byNumber.filter(({ item }) => item.state === "open");
+  const inOrder = [...entries.values()].sort((a, b) => a.item.at - b.item.at || a.item.number - b.item.number);
+  const settled = inOrder.filter(({ isLive }) => !isLive).reverse();
+  const open = inOrder.filter(({ item }) => item.state === "open");
   setChildren(
     list,
-    [...byNumber.filter(({ isLive }) => isLive), ...settled].map(({ element }) => element),
+    [...inOrder.filter(({ isLive }) => isLive), ...settled].map(({ element }) => element),
   );
-  for (const { item, element } of byNumber) element.classList.toggle("folded", !isInFocus(item.from));
+  for (const { item, element } of inOrder) element.classList.toggle("folded", !isInFocus(item.from));
 
   const [count, question] = $("waiting").querySelector("span").children;
   count.textContent = fill(ngettext("%(count)s decision waits", "%(count)s decisions wait", open.length), {
@@ -73,6 +73,7 @@ function render() {
 
 on("delta.decisions", ({ op, item, id }) => {
   if (op === "upsert") return put(item);
+  if (entries.get(id)?.element.contains(document.activeElement)) list.parentElement.focus({ preventScroll: true });
   if (op === "reset") entries.clear();
   else entries.delete(id);
   render();

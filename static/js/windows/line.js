@@ -3,11 +3,13 @@
 import { nameOf } from "../call/people.js";
 import { coloured } from "../colours.js";
 import { element, icon } from "../dom.js";
+import { FATES } from "../receipts.js";
 import { clockTime, fill, formats, gettext } from "../words.js";
 
-/** What became of a person's turn: `[icon, words]`, or nothing for one that comes from the record. */
-function delivery({ sending, final, wake, addressed_by: addressedBy, stored }) {
-  if (stored) return undefined;
+/** What became of a person's turn: `[icon, words]`, or nothing for one that was said before. */
+function delivery({ sending, final, wake, addressed_by: addressedBy, stored, earlier, receipt }) {
+  if (stored || earlier) return undefined;
+  if (receipt) return [FATES[receipt].symbol, FATES[receipt].words];
   if (sending) return sending === "failed" ? ["circle-alert", gettext("Not sent")] : ["ellipsis", gettext("Sending…")];
   if (!final) return ["ellipsis", gettext("Hearing…")];
   if (wake?.ids.length)

@@ -4,18 +4,16 @@ import { nameOf } from "../call/people.js";
 import { send } from "../call/session.js";
 import { on, state, update } from "../call/state.js";
 import { $, announce, element } from "../dom.js";
+import { Following } from "../following.js";
 import { gettext } from "../words.js";
 import { renderLine, spokenSoFar } from "./line.js";
 
-const NEAR_BOTTOM_PX = 60;
 const LARGEST_FRAME_BYTES = 16384;
-const scroller = $("transcript");
-const list = scroller.firstElementChild;
+const list = $("transcript").firstElementChild;
+const following = new Following($("transcript"));
 const items = new Map(); // each has its `line`
 const unconfirmed = new Set(); // ids of typed lines that the server has not sent back yet
 let typedCount = 0;
-let isFollowing = true;
-let scrolledTo = 0;
 
 const letters = (text) => text.replace(/[^\p{L}\p{N}]/gu, "");
 
@@ -27,7 +25,7 @@ function show(line) {
   const item = Object.assign(items.get(line.id), { line });
   renderLine(item, line);
   const [said] = spokenSoFar(line);
-  if (said && !line.stored) $("caption").firstChild.textContent = said;
+  if (said && !line.stored && !line.earlier) $("caption").firstChild.textContent = said;
 }
 
 function insert({ t }) {
@@ -58,8 +56,9 @@ function dropHalfHeard(isMeant) {
 }
 
 on("transcript", (line) => {
+  const isNews = line.final && !line.earlier && !items.get(line.id)?.line.receipt;
   show(line);
-  if (line.final) announce(`${line.speaker}: ${line.text} ${line.unspoken ?? ""}`);
+  if (isNews) announce(`${line.speaker}: ${line.text} ${line.unspoken ?? ""}`);
 });
 on("transcript.live", (line) => {
   if (line.phase === "start") show({ ...line, heardChars: items.get(line.id)?.line.heardChars ?? 0 });
@@ -81,7 +80,7 @@ on("dropped", () => {
 on("began", () => {
   [...items.keys()].forEach(remove);
   $("caption").firstChild.textContent = "";
-  isFollowing = true;
+  following.resume();
 });
 
 $("typing").onsubmit = (event) => {
@@ -96,21 +95,8 @@ $("typing").onsubmit = (event) => {
   unconfirmed.add(id);
   show({ id, role: "user", speaker: state.name, text: control.text, t: Date.now() / 1000, sending: "begun" });
   $("typed").value = "";
-  isFollowing = true;
+  following.resume();
   if (state.microphone !== "failed") update({ problem: "" });
 };
 
-// It follows the newest line until the person scrolls up, and again once they are back at the bottom.
-function follow() {
-  if (!isFollowing) return;
-  scroller.scrollTop = scroller.scrollHeight;
-  scrolledTo = scroller.scrollTop;
-}
-scroller.onscroll = () => {
-  const { scrollTop, scrollHeight, clientHeight } = scroller;
-  isFollowing = scrollHeight - scrollTop - clientHeight < NEAR_BOTTOM_PX || (isFollowing && scrollTop >= scrolledTo);
-};
-const sizes = new ResizeObserver(follow);
-sizes.observe(list);
-sizes.observe(scroller);
-on("arranged", follow);
+on("arranged", () => following.keepUp());
