@@ -1,6 +1,8 @@
 from datetime import datetime
+from typing import Annotated
 
 from ninja import Router, Status
+from pydantic import BeforeValidator
 
 from accounts import tokens
 from accounts.auth import AccountRequest, person, person_or_agent
@@ -9,6 +11,9 @@ from accounts.voice_settings import ChangedMeanwhile, VoiceChange, change_voice_
 from voicehook.schema import CamelSchema
 
 router = Router(tags=["Account"], auth=person, by_alias=True)
+
+
+ProviderName = Annotated[str | None, BeforeValidator(lambda provider: provider and str(provider))]
 
 
 class Me(CamelSchema):
@@ -23,6 +28,11 @@ class Voice(CamelSchema):
     recognition: str
     patience_ms: int | None
     vocabulary: list[str]
+    recognition_provider: ProviderName
+    synthesis_provider: ProviderName
+    live_provider: ProviderName
+    chat_provider: ProviderName
+    provider_voice: str
 
 
 class VoiceConflict(CamelSchema):

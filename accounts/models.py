@@ -3,6 +3,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from voicehook.encrypted import EncryptedField
+from voicehook.providers import Endpoint, Job, Kind
+
 
 class Account(AbstractUser):
     can_use_voice = models.BooleanField("voice grant", default=True, help_text="May make calls.")
@@ -56,6 +59,52 @@ class SignInLink(models.Model):
         return f"sign-in link {self.pk}"
 
 
+class Provider(models.Model):
+    """A service that can do jobs for the accounts that choose it."""
+
+    KINDS = {
+        Kind.OPENAI.value: "OpenAI",
+        Kind.AZURE.value: "Azure OpenAI",
+        Kind.ELEVENLABS.value: "ElevenLabs",
+        Kind.DEEPGRAM.value: "Deepgram",
+        Kind.COMPATIBLE.value: "OpenAI-compatible",
+    }
+
+    name = models.SlugField(primary_key=True, max_length=40, help_text="As people see it in settings and receipts.")
+    kind = models.CharField(max_length=16, choices=KINDS)
+    address = models.CharField(
+        max_length=300, blank=True, help_text="Needed only for Azure and for OpenAI-compatible servers."
+    )
+    key = EncryptedField(blank=True)
+    free = models.BooleanField(default=False, help_text="It sends no bill, so its models need no price.")
+    recognition_model = models.CharField("model", max_length=100, blank=True)
+    synthesis_model = models.CharField("model", max_length=100, blank=True)
+    live_model = models.CharField("model", max_length=100, blank=True)
+    chat_model = models.CharField("model", max_length=100, blank=True)
+    voices = models.CharField(
+        max_length=1000, blank=True, help_text="Names or IDs. The first is the default, and agents take the others."
+    )
+    rests_until = models.DateTimeField(null=True, editable=False)  # as it asked when it refused for its rate limit
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.name, Kind(self.kind), self.address, self.key)
+
+    @property
+    def lacks_key(self) -> bool:
+        return not self.key and self.kind != Kind.COMPATIBLE
+
+    def model_for(self, job: Job) -> str:
+        """Empty if it does not do that job."""
+        return str(getattr(self, f"{job}_model"))
+
+
 class VoiceSettings(models.Model):
     class Recognition(models.TextChoices):
         FAST = "fast"
@@ -68,6 +117,11 @@ class VoiceSettings(models.Model):
     recognition = models.CharField(max_length=16, choices=Recognition, default=Recognition.FAST)
     patience_ms = models.PositiveIntegerField(null=True, blank=True)  # none: judge by what was said
     vocabulary = models.JSONField(default=list, blank=True)
+    recognition_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
+    synthesis_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
+    live_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
+    chat_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
+    provider_voice = models.CharField(max_length=100, blank=True)  # if the provider lacks it, its first speaks
 
     def __str__(self) -> str:
         return f"voice settings {self.pk}"

@@ -7,7 +7,8 @@ from django.conf.locale import LANG_INFO
 from django.db.models import F
 from pydantic import AfterValidator, ConfigDict, Field
 
-from accounts.models import Account, VoiceSettings
+from accounts.models import Account, Provider, VoiceSettings
+from voicehook.providers import Job
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
 from voicehook.voices import VOICES, speakers_of
@@ -19,6 +20,19 @@ def catalog() -> list[dict[str, object]]:
     return [
         {"code": code, "name": name, "voices": [_listed(code, speaker) for speaker in speakers_of(code)]}
         for code, name in LANGUAGES.items()
+    ]
+
+
+def providers_on_offer() -> list[dict[str, object]]:
+    return [
+        {
+            "name": provider.name,
+            "kind": provider.kind,
+            "free": provider.free,
+            "models": {job.value: model for job in Job if (model := provider.model_for(job))},
+            "voices": provider.voices.split(),
+        }
+        for provider in Provider.objects.defer("key")
     ]
 
 
@@ -46,6 +60,7 @@ def distinct(terms: list[str]) -> list[str]:
 
 Language = Annotated[Text, AfterValidator(language_code)]
 Terms = Annotated[list[Annotated[Text, Field(max_length=60)]], Field(max_length=200), AfterValidator(distinct)]
+ProviderName = Annotated[Text, Field(max_length=40), AfterValidator(lambda name: name.lower() or None)] | None
 
 
 class VoiceChange(CamelSchema):
@@ -59,6 +74,11 @@ class VoiceChange(CamelSchema):
     recognition: VoiceSettings.Recognition = VoiceSettings.Recognition.FAST
     patience_ms: int | None = Field(None, ge=200, le=30_000)
     vocabulary: Terms = []
+    recognition_provider: ProviderName = None
+    synthesis_provider: ProviderName = None
+    live_provider: ProviderName = None
+    chat_provider: ProviderName = None
+    provider_voice: Annotated[Text, Field(max_length=100)] = ""
 
 
 class ChangedMeanwhile(Refusal):
@@ -66,8 +86,22 @@ class ChangedMeanwhile(Refusal):
         super().__init__(409, "revision_conflict", "These settings were changed elsewhere. Check them and save again.")
 
 
+def _check_providers(change: VoiceChange, current: VoiceSettings) -> None:
+    providers = Provider.objects.defer("key").in_bulk()
+    for job in Job:
+        name = getattr(change, f"{job}_provider")
+        if name and not (name in providers and providers[name].model_for(job)):
+            raise Refusal(422, "invalid", f"{job}Provider: choose one that GET /voice/catalog lists for this job")
+    is_new = "synthesis_provider" in change.model_fields_set
+    speaker = providers.get(change.synthesis_provider if is_new else current.synthesis_provider_id)
+    if change.provider_voice and not (speaker and change.provider_voice in speaker.voices.split()):
+        raise Refusal(422, "invalid", "providerVoice: choose one that GET /voice/catalog lists for synthesisProvider")
+
+
 def change_voice_settings(account: Account, change: VoiceChange) -> None:
-    unchanged = VoiceSettings.objects.filter(pk=VoiceSettings.of(account).pk, revision=change.expected_revision)
+    current = VoiceSettings.of(account)
+    _check_providers(change, current)
+    unchanged = VoiceSettings.objects.filter(pk=current.pk, revision=change.expected_revision)
     fields = change.model_dump(exclude_unset=True, exclude={"expected_revision"})
     if not unchanged.update(revision=F("revision") + 1, **fields):
         raise ChangedMeanwhile

@@ -2,10 +2,12 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from accounts.models import Provider
 from billing.limits import OverLimit, midnight, month_after
 from billing.models import Budget, Price, Unit
+from voicehook.providers import Job, Kind
 
-LOCAL = "local"  # the one provider that sends no bill
+LOCAL = "local"  # this server's own speech
 LOCAL_ITEMS = ("recognition", "synthesis")
 
 
@@ -24,9 +26,25 @@ class Rate:
         return -(-quantity * self.microusd // priced_quantity)
 
 
+def units_of(provider: Provider, job: Job) -> tuple[Unit, ...]:
+    """What the provider bills that job by."""
+    if job == Job.CHAT or (job == Job.SYNTHESIS and provider.kind in (Kind.OPENAI, Kind.AZURE)):
+        return Unit.INPUT_TOKENS, Unit.OUTPUT_TOKENS
+    return (Unit.CHARACTERS if job == Job.SYNTHESIS else Unit.MILLISECONDS,)
+
+
+def rates_for(account_id: int, provider: Provider, job: Job) -> tuple[Rate, ...]:
+    """One for each of `units_of`."""
+    return tuple(rate_for(account_id, provider.name, provider.model_for(job), unit) for unit in units_of(provider, job))
+
+
+def _sends_bills(provider: str) -> bool:
+    return provider != LOCAL and not Provider.objects.filter(pk=provider, free=True).exists()
+
+
 def rate_for(account_id: int, provider: str, item: str, unit: Unit) -> Rate:
     price = Price.objects.filter(provider=provider, item=item, unit=unit).first()
-    if price is None and provider != LOCAL and Budget.of(account_id).is_limited:
+    if price is None and _sends_bills(provider) and Budget.of(account_id).is_limited:
         detail = f"This account has a limit, and {provider} {item} has no price per {unit.label}. An admin can set it."
         raise OverLimit("unpriced_model", detail, midnight(month_after(timezone.now().date())))
     return Rate(provider, item, unit, price.microusd if price else 0)

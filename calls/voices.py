@@ -13,7 +13,7 @@ from ninja import Router
 from accounts.auth import AccountRequest, person
 from accounts.models import InstanceSettings
 from accounts.revocation import unless_revoked
-from accounts.voice_settings import LANGUAGES, catalog
+from accounts.voice_settings import LANGUAGES, catalog, providers_on_offer
 from calls.runtime.engines import model_store
 from calls.speech.audio import to_pcm
 from calls.speech.engine import seat_of
@@ -44,17 +44,31 @@ class ListedLanguage(CamelSchema):
     voices: list[ListedVoice]
 
 
+class ListedProvider(CamelSchema):
+    name: str
+    kind: str
+    free: bool
+    models: dict[str, str]  # by job
+    voices: list[str]
+
+
 class Catalog(CamelSchema):
     enabled: bool
     max_call_seconds: int | None
     languages: list[ListedLanguage]
+    providers: list[ListedProvider]
 
 
 @router.get("/catalog", response=Catalog)
 def voice_catalog(request: AccountRequest) -> object:
     """A language's first voice is its default."""
     instance = InstanceSettings.current()
-    return {"enabled": instance.voice_enabled, "max_call_seconds": instance.max_call_seconds, "languages": catalog()}
+    return {
+        "enabled": instance.voice_enabled,
+        "max_call_seconds": instance.max_call_seconds,
+        "languages": catalog(),
+        "providers": providers_on_offer(),
+    }
 
 
 @router.get("/previews/{language}/{voice}")

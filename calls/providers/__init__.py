@@ -1,0 +1,1 @@
+"""Providers as an admin sees them."""

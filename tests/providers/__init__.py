@@ -1,0 +1,1 @@
+"""Local stand-ins for providers, written from their documentation."""

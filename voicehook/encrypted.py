@@ -1,0 +1,27 @@
+"""Secrets that must be read back, such as a key to another service."""
+
+from base64 import urlsafe_b64encode
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.db import models
+from django.utils.crypto import salted_hmac
+
+
+def _cipher() -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("voicehook.encrypted", "", algorithm="sha256").digest()))
+
+
+class EncryptedField(models.TextField[str, str]):
+    """Under a key that derives from SECRET_KEY. It cannot be searched.
+
+    Once SECRET_KEY has changed it reads as empty, and its user must ask the person for the secret again.
+    """
+
+    def get_prep_value(self, value: object) -> str:
+        return _cipher().encrypt(str(value).encode()).decode()
+
+    def from_db_value(self, value: str, *_: object) -> str:
+        try:
+            return _cipher().decrypt(value).decode()
+        except InvalidToken:
+            return ""
