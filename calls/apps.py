@@ -6,4 +6,5 @@ class CallsConfig(AppConfig):
 
     def ready(self) -> None:
         import calls.revoking
-        import calls.rings.receivers  # noqa: F401
+        import calls.rings.receivers
+        import calls.telegram.rings  # noqa: F401

@@ -7,6 +7,7 @@ from calls.conversations.relays import give_up_on_receipts
 from calls.conversations.reports import notice_silent_machines
 from calls.files import FILE_LIFETIME
 from calls.models import File, Ticket
+from calls.telegram.outbox import forget_old
 from voicehook.celery import app
 
 
@@ -16,6 +17,7 @@ def sweep() -> None:
     end_lapsed_calls()
     notice_silent_machines()
     give_up_on_receipts()
+    forget_old()
     # Old tickets stay for a while, so that a late one is refused as expired and not as wrong.
     Ticket.objects.filter(expires_at__lt=timezone.now() - timedelta(hours=1)).delete()
     File.objects.filter(is_card=False, created_at__lt=timezone.now() - FILE_LIFETIME).only("pk").delete()

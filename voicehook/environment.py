@@ -26,6 +26,7 @@ class Environment(BaseSettings):
     max_calls: PositiveInt = CALLS_PER_CORE * min(CORES, 4)
     stale_after_s: PositiveInt = 60
     private_hosts: str = ""
+    telegram_url: HttpUrl = HttpUrl("https://api.telegram.org")
     database_url: PostgresDsn | None = Field(None, validation_alias="DATABASE_URL")
     redis_url: RedisDsn | None = Field(None, validation_alias="REDIS_URL")
 

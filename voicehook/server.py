@@ -10,6 +10,7 @@ from daphne.server import Server, reactor, twisted_loop
 from django.conf import settings
 
 from calls.runtime.switchboard import switchboard
+from calls.telegram import service as telegram
 from voicehook import celery
 from voicehook.asgi import application
 
@@ -40,5 +41,6 @@ def serve(listener: socket.socket) -> None:
         twisted_loop.add_signal_handler(stop, lambda: twisted_loop.create_task(drain()))
     if not settings.REDIS_URL:
         threading.Thread(target=celery.work, name="worker", daemon=True).start()
+    twisted_loop.call_soon(telegram.start)
     gc.freeze()  # or each full collection walks the models and modules, and every call stutters
     server.run()

@@ -22,6 +22,7 @@ MAX_CALLS = env.max_calls
 STALE_AFTER_S = env.stale_after_s
 PUBLIC_URL = str(env.url or "").rstrip("/")
 PRIVATE_HOSTS = set(env.private_hosts.lower().replace(",", " ").split())
+TELEGRAM_URL = str(env.telegram_url).rstrip("/")
 REDIS_URL = str(env.redis_url or "")
 
 DEBUG = env.debug

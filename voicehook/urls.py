@@ -6,6 +6,7 @@ from django.views.i18n import JavaScriptCatalog, set_language
 import billing.views
 import calls.conversations.views
 import calls.pairing
+import calls.telegram.views
 import calls.views
 from voicehook.api import api, no_such_endpoint
 from voicehook.views import healthz
@@ -21,6 +22,7 @@ urlpatterns = [
     path("agent/SKILL.md", calls.views.agent_guide),
     path("", include("accounts.urls")),
     path("", include("calls.rings.urls")),
+    path("settings/telegram", calls.telegram.views.settings_page, name="telegram"),
     path("usage", billing.views.usage, name="usage"),
     path("usage.csv", billing.views.export, name="usage-export"),
     path("phone", calls.pairing.sign_in_phone, name="phone"),

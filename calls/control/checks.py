@@ -4,8 +4,10 @@ from accounts.models import Account, VoiceSettings
 from billing.limits import admit
 from calls.actions import require_grant
 from calls.conversations import roster
+from calls.models import TelegramBot
 from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
+from calls.telegram.traffic import connected
 from voicehook.bridgectl.protocol import Json, Request
 from voicehook.refusal import Refusal
 
@@ -20,7 +22,7 @@ def _seam(name: str, outcome: str, detail: str, configured: str = "", loaded: st
 
 async def _calls(account: Account) -> Json:
     try:
-        require_grant(account)
+        await in_database(require_grant, account)
         await in_database(admit, account.pk)
         preferences = await in_database(VoiceSettings.of, account)
         ears, voice = (
@@ -34,7 +36,15 @@ async def _calls(account: Account) -> Json:
 
 
 async def _telegram(account: Account) -> Json:
-    return _seam("companion_channel", "manual", "No Telegram bot is bound.")
+    if not ((bot := await in_database(TelegramBot.bound_to, account.pk)) and bot.chat_id):
+        return _seam("companion_channel", "manual", "No Telegram bot is bound.")
+    try:
+        async with connected(bot.token) as client:
+            await client.check_chat(bot.chat_id)
+    except Refusal as trouble:
+        return _seam("companion_channel", "fail", trouble.detail, "telegram")
+    outcome, name = "fail" if bot.receive_problem else "pass", f"@{bot.username}"
+    return _seam("companion_channel", outcome, bot.receive_problem or f"{name} can write to you.", "telegram", name)
 
 
 def _agents(account: Account) -> list[Json]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from calls.conversations import briefs
-from calls.models import Conversation, Question, Relay
+from calls.models import Conversation, Question, Relay, TelegramBot
 from voicehook.bridgectl.protocol import Json
 
 
@@ -74,6 +74,13 @@ def pending_relay(relay: Relay) -> Json:
         "queued_at": round(relay.queued_at.timestamp(), 3),
         "outcome": relay.outcome or None,
     }
+
+
+def binding(bot: TelegramBot) -> Json:
+    names = {"bot_name": bot.name, "username": bot.username}
+    if bot.awaits_start:
+        return names | {"chat_id": None, "chat_type": None, "link": bot.start_link}
+    return names | {"chat_id": str(bot.chat_id), "chat_type": bot.chat_type}
 
 
 def _relay(relay: Relay) -> Json:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from accounts.models import Account
-from calls.control import checks, reading, steering, toggle
+from calls.control import checks, documents, payloads, reading, steering, toggle
 from calls.runtime.database import in_database
+from calls.telegram import binding
 from voicehook.bridgectl import protocol
 from voicehook.bridgectl.protocol import Json, Request
 from voicehook.refusal import Refusal
@@ -26,8 +27,14 @@ def _forget_call_agent(account: Account, request: Request) -> Json:
     return {}  # without a language model, Delta keeps nothing between calls
 
 
-def _bind_telegram(account: Account, request: Request) -> Json:
-    raise Refusal(409, "refused", "This server cannot use Telegram yet.")
+async def _bind_telegram(account: Account, request: Request) -> Json:
+    asked = payloads.read(payloads.Binding, request)
+    if asked.cancel:
+        await in_database(binding.cancel, account)
+        return {}
+    if asked.token is None:
+        return documents.binding(await in_database(binding.progress, account))
+    return documents.binding(await binding.begin(account, asked.token))
 
 
 ACTIONS: dict[str, Callable[[Account, Request], Any]] = {

@@ -1,6 +1,5 @@
 """The actions that only look. What does not fit a line is left out whole, and the reply says so."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -66,12 +65,7 @@ def history(account: Account, request: Request) -> Json:
 
 def sessions(account: Account, request: Request) -> Json:
     conversations = list(roster.main(account.pk))
-    return {"text": briefs.roster_text(conversations), "options": labels(conversations)}
-
-
-def labels(conversations: list[Conversation]) -> list[str]:
-    names = Counter(each.name for each in conversations)
-    return [each.name if names[each.name] == 1 else f"{each.name} {each.address}" for each in conversations]
+    return {"text": briefs.roster_text(conversations), "options": briefs.labels(conversations)}
 
 
 def config(account: Account, request: Request) -> Json:

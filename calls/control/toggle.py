@@ -1,14 +1,13 @@
-"""`live`: one button that ends the call, or starts one."""
+"""`live`: one button that ends the call, or rings for one."""
 
 import contextlib
-
-from asgiref.sync import async_to_sync
 
 from accounts.models import Account
 from calls.actions import end_calls
 from calls.endings import CallOver
-from calls.models import Call
-from calls.rings.ringing import ring_on_request
+from calls.models import Call, Ring
+from calls.rings import ringing
+from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
 from voicehook.bridgectl.protocol import Json, Request
@@ -18,15 +17,22 @@ def current_call(account: Account) -> Call | None:
     return account.calls.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).first()
 
 
-def live(account: Account, request: Request) -> Json:
-    if not (call := current_call(account)):
-        ring_on_request(account)
-        return {"state": "connecting", "call_id": None}
+async def live(account: Account, request: Request) -> Json:
+    if not (call := await in_database(current_call, account)):
+        return {"state": await in_database(_toggle_ring, account), "call_id": None}
     if call.state == Call.State.LIVE:
         with contextlib.suppress(CallOver):
-            async_to_sync(_hang_up)(call.pk)
-    end_calls(account.calls.filter(pk=call.pk), "hangup")
+            await _hang_up(call.pk)
+    await in_database(end_calls, account.calls.filter(pk=call.pk), "hangup")
     return {"state": "down", "call_id": None}
+
+
+def _toggle_ring(account: Account) -> str:
+    if (ring := ringing.review(account.pk)) and ring.kind == Ring.Kind.REQUESTED:
+        ringing.decline(account.pk, ring.pk)
+        return "down"
+    ringing.ring_on_request(account)
+    return "connecting"
 
 
 @in_room

@@ -1,11 +1,12 @@
 """The only place that puts words to what a conversation is doing, in the active language. Surfaces lay them out."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.utils.translation import get_language, ngettext
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from calls.conversations import journal
 from calls.models import Conversation, Question
@@ -15,6 +16,11 @@ State = Conversation.State
 
 def state_words() -> dict[str, str]:
     """Most urgent first."""
+    return _state_words(get_language())
+
+
+@functools.cache  # a roster asks once for each row
+def _state_words(language: str) -> dict[str, str]:
     return {
         State.PERMISSION: _("waiting for your permission"),
         State.DECISION: _("waiting for your decision"),
@@ -60,6 +66,12 @@ def roster_text(conversations: Sequence[Conversation], named: Sequence[Conversat
     return "\n  ".join([summary(conversations), *lines])
 
 
+def labels(conversations: Sequence[Conversation]) -> list[str]:
+    """Their names, with the address where two share one."""
+    names = Counter(each.name for each in conversations)
+    return [each.name if names[each.name] == 1 else f"{each.name} {each.address}" for each in conversations]
+
+
 def config_text() -> str:
     offers = {
         "switch": _("turn rings and messages on or off"),
@@ -71,8 +83,24 @@ def config_text() -> str:
 
 def question_line(question: Question) -> str:
     if question.kind == Question.Kind.PERMISSION:
-        return _("Wants to use %(tool)s: %(text)s") % {"tool": question.tool or _("a tool"), "text": question.text}
+        return f"{wants_tool(question)} {question.text}"
     return question.text
+
+
+def wants_tool(permission: Question) -> str:
+    return _("Wants to use %(tool)s:") % {"tool": permission.tool or _("a tool")}
+
+
+def outcome_line(closed: Question | None) -> str:
+    if not closed or closed.state != Question.State.DECIDED:
+        return _("No longer waiting.")
+    if closed.kind == Question.Kind.PERMISSION:
+        return {"yes": _("Allowed."), "no": _("Denied."), "ask": _("Left to the terminal.")}[closed.verdict]
+    return _("Answered: %(answer)s") % {"answer": {"yes": _("Yes"), "no": _("No")}.get(closed.verdict, closed.chosen)}
+
+
+def too_late_line() -> str:
+    return _("Nothing was sent. That was answered already, or the agent has changed it or taken it back.")
 
 
 def option_lines(question: Question) -> list[str]:

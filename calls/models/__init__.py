@@ -1,6 +1,7 @@
 from calls.models.call import Call, Card, File, OperatorSession, Ticket, TranscriptLine
 from calls.models.conversation import Callback, Conversation, Entry, Machine, Question, Relay
 from calls.models.ring import Cause, Device, Dispatch, PushKey, QuietHours, Ring, Webhook
+from calls.models.telegram import TelegramBot, TelegramMessage
 
 __all__ = [
     "Call",
@@ -19,6 +20,8 @@ __all__ = [
     "QuietHours",
     "Relay",
     "Ring",
+    "TelegramBot",
+    "TelegramMessage",
     "Ticket",
     "TranscriptLine",
     "Webhook",

@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from calls.runtime.database import in_database
 from tests.clients import until
 from tests.machine import message
 from voicehook.bridgectl import protocol
@@ -212,6 +213,11 @@ async def test_live_hangs_up(person, phone):
     assert await code(person, "forget_call_agent") == "refused"
     assert await data(person, "live") == {"state": "down", "call_id": None}
     assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == "hangup"
+
+
+async def test_without_a_call_live_rings_and_takes_the_ring_back(person):
+    assert [await typed(person, "live") for _ in range(2)] == ["call: connecting", "call: down"]
+    assert await in_database(list, person.account.rings.values_list("state", flat=True)) == ["declined"]
 
 
 async def test_verify_reports_what_it_found(person, new_person, machine):

@@ -64,8 +64,7 @@ def render(reply: Json) -> str:
         case "live":
             return f"call: {data['state']}"
         case "relay" | "approve":
-            grade = data["receipt"]["outcome"] if data["receipt"] else "none"
-            return f"state={data['state']} grade={grade} reason={data['reason']}"
+            return receipt_line(data)
         case "verify":
             return "\n".join(f"{seam['seam']}: {seam['outcome']}. {seam['detail']}" for seam in data["seams"])
         case "models":
@@ -76,6 +75,11 @@ def render(reply: Json) -> str:
         case "bind_telegram":
             return _binding(data)
     return str(data["text"])
+
+
+def receipt_line(receipt: Json) -> str:
+    grade = receipt["receipt"]["outcome"] if receipt["receipt"] else "none"
+    return f"state={receipt['state']} grade={grade} reason={receipt['reason']}"
 
 
 def _value(name: str, text: str) -> object:
