@@ -8,6 +8,8 @@ import threading
 
 import aiohttp
 import pytest
+import redis
+from django.conf import settings
 from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection
@@ -36,6 +38,14 @@ def readers_of(feed):
     )
 
 
+def empty_cache():
+    """On Redis, `clear` would take the channel layer's groups too, and news would be lost until they were rejoined."""
+    if not settings.REDIS_URL:
+        return cache.clear()
+    with redis.from_url(settings.REDIS_URL) as store:
+        return [store.delete(key) for key in store.scan_iter(cache.make_key("*"))]
+
+
 @pytest.fixture(scope="session")
 def url():
     call_command("migrate", verbosity=0)
@@ -57,7 +67,7 @@ def calls_end_cleanly(url, caplog, request, monkeypatch):
         await asyncio.gather(*(live.end("hangup") for live in switchboard.rooms.values()))
 
     monkeypatch.setattr("calls.speech.pool.FULL_LOAD", float("inf"))  # a slow test machine is not a full one
-    cache.clear()
+    empty_cache()
     yield
     on_server(end_all())
     if not request.node.get_closest_marker("logs_errors"):
