@@ -1,6 +1,6 @@
 """Changes to a call's record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -100,11 +100,15 @@ def redeem_ticket(call_id: str, key: str, server: str) -> Ticket:
     return ticket
 
 
-def renew_leases(call_ids: Iterable[UUID]) -> dict[UUID, str]:
+def renew_leases(call_ids: Sequence[UUID]) -> dict[UUID, str]:
     """Returns those that the record says are over, each with its reason."""
-    calls = Call.objects.filter(pk__in=list(call_ids))
-    calls.update(lease_until=timezone.now() + LEASE)
-    return dict(calls.filter(state=Call.State.ENDED).values_list("pk", "reason"))
+    Call.objects.filter(pk__in=call_ids).update(lease_until=timezone.now() + LEASE)
+    return endings_of(call_ids)
+
+
+def endings_of(call_ids: Sequence[UUID]) -> dict[UUID, str]:
+    stored = dict(Call.objects.filter(pk__in=call_ids).values_list("pk", "reason"))
+    return {call_id: reason for call_id in call_ids if (reason := stored.get(call_id, "deleted"))}
 
 
 def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:

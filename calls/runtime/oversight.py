@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from uuid import UUID
 
 from accounts.models import InstanceSettings
 from accounts.revocation import news_of_revoking
+from calls.actions import endings_of
 from calls.models import Call
 from calls.room.room import Room
 from calls.room.time_limit import limit_length
@@ -26,14 +26,9 @@ async def oversee(call: Call, change: Callable[[], AbstractContextManager[Room]]
                 if instance.max_call_seconds and not room.ended:
                     limit_length(room, instance.max_call_seconds)
         async with news.listening(call.account_id) as unread:
-            if reason := await in_database(_reason_it_ended, call.pk):
+            for reason in (await in_database(endings_of, [call.pk])).values():
                 with change() as room:
                     room.end(reason)
             await news_of_revoking(unread, None)
 
     await forever(check_record)
-
-
-def _reason_it_ended(call_id: UUID) -> str:
-    reason = Call.objects.filter(pk=call_id).values_list("reason", flat=True).first()
-    return "deleted" if reason is None else reason
