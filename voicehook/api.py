@@ -14,6 +14,7 @@ import calls.api
 import calls.control.api
 import calls.conversations.api
 import calls.conversations.machine_api
+import calls.machines.api
 import calls.operators.bridge
 import calls.rings.agent_api
 import calls.rings.api
@@ -38,6 +39,7 @@ api.add_router("/questions", calls.conversations.api.question_routes)
 api.add_router("/switches", calls.conversations.api.switch_routes)
 api.add_router("/control", calls.control.api.router)
 api.add_router("/api/machines", calls.conversations.machine_api.router)
+api.add_router("/api/pairings", calls.machines.api.router)
 api.add_router("/api", calls.operators.bridge.router)
 api.add_router("/api", calls.rings.agent_api.router)
 

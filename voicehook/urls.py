@@ -5,6 +5,7 @@ from django.views.i18n import JavaScriptCatalog, set_language
 
 import billing.views
 import calls.conversations.views
+import calls.machines.views
 import calls.pairing
 import calls.telegram.views
 import calls.views
@@ -25,6 +26,8 @@ urlpatterns = [
     path("settings/telegram", calls.telegram.views.settings_page, name="telegram"),
     path("usage", billing.views.usage, name="usage"),
     path("usage.csv", billing.views.export, name="usage-export"),
+    path("settings/machines", calls.machines.views.machines, name="machines"),
+    path("settings/machines/<int:pairing_id>/unpair", calls.machines.views.unpair, name="unpair"),
     path("phone", calls.pairing.sign_in_phone, name="phone"),
     path("history/", include("calls.history.urls")),
     path("language", set_language, name="language"),

@@ -111,6 +111,12 @@ TABLE = {
     "POST /api/machines/{key}/receipts": AGENT.sending({"id": "0" * 32, "outcome": "failed"}),
     "GET /c/": PEOPLE,
     "GET /c/{conversation_id}": OWNER,
+    # Machines
+    "GET /settings/machines": PEOPLE,
+    "POST /settings/machines/{pairing_id}/unpair": OWNER,
+    "POST /api/pairings": ANYONE.sending({"name": "laptop"}),
+    "POST /api/pairings/claim": OWN_KEY.sending({"secret": "a"}),
+    "DELETE /api/pairings/own": OWN_KEY,
     # Rings
     "GET /voice/rings": PEOPLE,
     "GET /voice/rings/{ring_id}": OWNER,
@@ -183,6 +189,10 @@ class Things:
     name = "duty"
     relay_id = property(lambda self: Relay.objects.create(conversation_id=self.conversation_id).pk)
     key = property(lambda self: check_in(self.owner.tokens.filter(kind="agent").first(), "laptop", "Laptop").key)
+
+    @property
+    def pairing_id(self):
+        return self.owner.pairings.create(code=next(numbers), digest=next(numbers), state="paired").pk
 
     @property
     def question_id(self):

@@ -46,7 +46,8 @@ def changes(config_path: Path, config: Config, *, undo: bool = False) -> list[Ch
     found = []
     if claude.is_dir():
         entry = {"type": "http", "url": url, "headersHelper": f"{run} headers"} if run else None
-        state = (Path.home() if claude == Path.home() / ".claude" else claude) / ".claude.json"
+        is_default = claude == Path.home() / ".claude" and not os.environ.get("CLAUDE_CONFIG_DIR")
+        state = (Path.home() if is_default else claude) / ".claude.json"
         found += [_hooks(claude, run), Change.of(state, partial(_set_mcp, "mcpServers", entry))]
     if codex.is_dir():
         entry = {"url": url, "http_headers_helper": f"{run} headers"} if run else None

@@ -1,0 +1,1 @@
+"""Pairing an agent's machine with an account."""
