@@ -6,25 +6,32 @@ return await unless_revoked(request, wait_for_something())
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
+import functools
+import itertools
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Collection
 from typing import TypeVar
 
 from asgiref.sync import sync_to_async
 from channels.db import DatabaseSyncToAsync
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
 from django.db import connections
 from django.http import HttpRequest
+from django.utils import timezone
 
 from accounts.auth import AccountRequest
-from accounts.models import Token
+from accounts.models import Account, Token
 from voicehook import news
+from voicehook.background import forever, spawn
 from voicehook.refusal import Refusal
 
 T = TypeVar("T")
 
 FIRST_CHECK_S = 1  # for news that went out just before we listened; a quick poll is spared the query
 CHECK_EVERY_S = 30  # for news that was lost
+
+_watched: dict[asyncio.Queue[news.Item], AccountRequest] = {}
 
 
 class Revoked(Refusal):
@@ -64,16 +71,19 @@ async def _watching(request: AccountRequest) -> AsyncIterator[asyncio.Task[None]
     await sync_to_async(connections.close_all)()  # or the one that checked the credential is held all the while
     async with news.listening(request.token.account_id if request.token else request.auth.pk) as unread:
         revocation = asyncio.create_task(_revocation(request, unread))
+        _watched[unread] = request
+        _start_checking()
         try:
             yield revocation
         finally:
+            del _watched[unread]
             revocation.cancel()
 
 
 async def _revocation(request: AccountRequest, unread: asyncio.Queue[news.Item]) -> None:
     await news_of_revoking(unread, FIRST_CHECK_S)
     while await DatabaseSyncToAsync(_is_valid, thread_sensitive=False)(request):
-        await news_of_revoking(unread, CHECK_EVERY_S)
+        await news_of_revoking(unread, None)
 
 
 async def news_of_revoking(unread: asyncio.Queue[news.Item], within_s: float | None) -> None:
@@ -82,6 +92,39 @@ async def news_of_revoking(unread: asyncio.Queue[news.Item], within_s: float | N
         async with asyncio.timeout(within_s):
             while (await unread.get())["type"] not in ("revoked", "missed"):
                 pass
+
+
+@functools.cache
+def _start_checking() -> None:
+    async def check_again() -> None:
+        await asyncio.sleep(CHECK_EVERY_S)
+        await _check_all()
+
+    spawn(forever(check_again))
+
+
+async def _check_all() -> None:
+    """Together, since a query for each of a thousand idle streams would be most of what they cost."""
+    if watched := dict(_watched):
+        doubtful = await DatabaseSyncToAsync(_doubtful, thread_sensitive=False)(watched.values())
+        for unread in itertools.compress(watched, doubtful):
+            unread.put_nowait({"type": "revoked"})
+
+
+def _doubtful(requests: Collection[AccountRequest]) -> list[bool]:
+    tokens = Token.objects.filter(pk__in={request.token.pk for request in requests if request.token})
+    sessions = Session.objects.filter(pk__in={request.session.session_key for request in requests if not request.token})
+    accounts = Account.objects.filter(pk__in={request.auth.pk for request in requests}, is_active=True)
+    passwords = dict(accounts.values_list("pk", "password"))
+    known = {
+        *tokens.values_list("pk", flat=True),
+        *sessions.filter(expire_date__gt=timezone.now()).values_list("pk", flat=True),
+    }
+    return [
+        passwords.get(request.auth.pk) != request.auth.password
+        or (request.token.pk if request.token else request.session.session_key) not in known
+        for request in requests
+    ]
 
 
 def _is_valid(request: AccountRequest) -> bool:

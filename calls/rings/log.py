@@ -40,7 +40,7 @@ def last_line(webhook: Webhook) -> Line | None:
 
 def hold_words(reason: str) -> str:
     words = {
-        "switched_off": _("Nothing rings now, because the Duty or the Voice switch is off."),
+        "switched_off": _("Nothing rings now, because “On duty” or “Ring me” is off on the home page."),
         "quiet_hours": _("Nothing rings now, because these are your quiet hours."),
         "in_call": _("Nothing rings now, because you are in a call."),
     }
