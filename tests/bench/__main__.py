@@ -1,7 +1,19 @@
 import importlib
 import sys
 
-BENCHMARKS = ("turns", "lengths", "capacity", "protocol", "page", "home", "start", "vocabulary", "ledger", "accounts")
+BENCHMARKS = (
+    "turns",
+    "lengths",
+    "capacity",
+    "protocol",
+    "page",
+    "home",
+    "start",
+    "vocabulary",
+    "ledger",
+    "accounts",
+    "rings",
+)
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in BENCHMARKS:
