@@ -59,6 +59,8 @@ def message(ring: Ring) -> bytes:
         more = _("and %(count)s more") % {"count": words.more} if words.more else ""
         fields: dict[str, object] = {"id": ring.pk, "title": words.title, "text": f"{words.text}\n{more}".strip()}
         if ring.kind != Ring.Kind.NOTICE:
+            # So that Accept is not taken for a yes to what the text asks.
+            fields["title"] = _("%(name)s is calling") % {"name": words.title}
             fields["actions"] = [
                 {"action": "accept", "title": _("Accept")},
                 {"action": "decline", "title": _("Decline")},

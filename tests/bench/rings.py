@@ -53,7 +53,8 @@ async def measure(streams, seconds):
 
         def held():
             connections = sum(file.path.endswith(".sqlite3") for file in server.open_files())
-            return f"{connections} database connections, {server.num_threads()} threads, {server.memory_info().rss >> 20} MB"
+            megabytes = server.memory_info().rss >> 20
+            return f"{connections} database connections, {server.num_threads()} threads, {megabytes} MB"
 
         before = held()
         for number in range(streams):

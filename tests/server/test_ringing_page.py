@@ -94,7 +94,7 @@ async def test_a_device_subscribes_and_its_notifications_decline_and_accept(pers
             await expect(page.locator("#log .sent")).to_have_count(2)
             await assert_accessible(page)
             shown = await deliver(await service.post())
-            assert shown == [["Voicehook", "This is a test. Rings reach you here.", ["Accept", "Decline"]]]
+            assert shown == [["Voicehook is calling", "This is a test. Rings reach you here.", ["Accept", "Decline"]]]
             await worker.evaluate(CLICK, "decline")
             await expect(page.locator("#log")).to_contain_text("Declined")
             await expect(card(page)).to_be_hidden()

@@ -4,9 +4,9 @@ import { $ } from "../dom.js";
 import { fill, gettext } from "../words.js";
 
 const KINDS = {
-  permission: gettext("Needs your permission"),
-  question: gettext("Has a question"),
-  done: gettext("Has finished"),
+  permission: gettext("Is calling about a permission"),
+  question: gettext("Is calling with a question"),
+  done: gettext("Is calling with a result"),
   requested: gettext("Is calling"),
   test: gettext("Is calling"),
   notice: gettext("Lets you know"),
