@@ -10,6 +10,7 @@ from accounts.models import InstanceSettings, Switches
 from calls.conversations import briefs, journal, questions, roster
 from calls.conversations.errands import relay_key
 from calls.models import Call, Conversation, Entry, Question, Relay
+from calls.rings.holds import on_reaching_out
 from calls.room.conversing.outlook import Listed, Message, Outlook, Policy, Waiting
 from calls.room.effects import Recall
 from calls.room.phrases import phrases_for
@@ -117,7 +118,7 @@ def _receipts(call: Call, awaited: Collection[str]) -> dict[str, str]:
 
 def _policy(call: Call) -> Policy:
     switches, instance = Switches.of(call.account_id), InstanceSettings.current()
-    may_ring = switches.duty and switches.voice
+    may_ring = on_reaching_out(call.account, "voice") is None
     if switches.auto_hangup:
         return Policy(instance.hold_seconds, instance.silence_seconds, may_ring)
     return Policy(may_ring=may_ring)
