@@ -15,10 +15,8 @@ from voicehook.bridgectl.protocol import Json
 
 
 def latest(account_id: int, live: list[Conversation]) -> Json:
-    identity, as_it_stopped = cache.get(_key(account_id), ("", None))
-    if as_it_stopped not in live:
-        return {}
-    return {"desktop_reminder": {"id": identity, "row": documents.roster_row(as_it_stopped)}}
+    conversation_id, reminder = cache.get(_key(account_id), (None, None))
+    return {"desktop_reminder": reminder} if any(each.pk == conversation_id for each in live) else {}
 
 
 @receiver(turn_finished)
@@ -40,8 +38,9 @@ def _flipped(account_id: int, name: str, **_: object) -> None:
 
 def _remember(account_id: int, conversation_id: UUID) -> None:
     def keep() -> None:
-        if Switches.of(account_id).duty:
-            cache.set(_key(account_id), (uuid4().hex, roster.live(account_id).filter(pk=conversation_id).first()), None)
+        if Switches.of(account_id).duty and (stopped := roster.live(account_id).filter(pk=conversation_id).first()):
+            reminder = {"id": uuid4().hex, "row": documents.roster_row(stopped)}
+            cache.set(_key(account_id), (conversation_id, reminder), timeout=None)
 
     transaction.on_commit(keep, robust=True)
 

@@ -64,7 +64,7 @@ def unbind(account: Account) -> None:
 
 def is_start(bot: TelegramBot, incoming: Incoming) -> bool:
     found = re.fullmatch(r"/start(?:@\w+)?\s+([\w-]+)\s*", incoming.text, re.ASCII)
-    return bool(found and bot.awaits_start and secrets.compare_digest(found[1], bot.start_code))
+    return bool(found and incoming.sender_id and bot.awaits_start and secrets.compare_digest(found[1], bot.start_code))
 
 
 @transaction.atomic
@@ -83,6 +83,7 @@ def move(bot: TelegramBot, chat_id: int, chat_type: str) -> None:
     if chat_id != bot.chat_id:
         bot.messages.all().delete()
     TelegramBot.objects.filter(pk=bot.pk).update(chat_id=chat_id, chat_type=chat_type, send_problem="")
+    outbox.wake(bot.account_id)
 
 
 @transaction.atomic

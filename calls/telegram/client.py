@@ -115,7 +115,8 @@ def _incoming(update: Update) -> Incoming:
     message = press.message if press else update.message
     if not (chat and sender and message):
         return Incoming(update.update_id)
-    origin = (update.update_id, chat.id, str(chat.type), sender.id, sender.full_name, message.message_id)
+    sender_id = 0 if sender.is_bot else sender.id  # all of a group's anonymous admins write as one bot
+    origin = (update.update_id, chat.id, str(chat.type), sender_id, sender.full_name, message.message_id)
     if press or not isinstance(message, Message):
         return Incoming(*origin, text=(press and press.data) or "", press_id=press.id if press else "")
     replied = message.reply_to_message

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.models import Switches
 from calls.control import documents
@@ -20,6 +21,7 @@ from voicehook.bridgectl.commands import receipt_line
 
 Kind = TelegramMessage.Kind
 
+APOLOGY = "apology"
 KEPT_FOR = timedelta(days=30)
 MOST_BUTTONS = 30
 LONGEST_OUTCOME = 150
@@ -82,7 +84,7 @@ def next_due(bot: TelegramBot, chat_id: int) -> Due | None:
         elif digest(message := _as_it_stands(row)) != row.shown:
             return Due(chat_id, row, message)
         elif not _may_change(row):
-            unsettled(bot).filter(pk=row.pk, choices=row.choices).update(is_settled=True)
+            _settle(row)
     return None
 
 
@@ -90,14 +92,24 @@ def note_shown(due: Due, message_id: int) -> None:
     TelegramMessage.objects.filter(pk=due.row.pk).update(message_id=message_id, shown=digest(due.message))
 
 
+@transaction.atomic
 def give_up(due: Due) -> None:
-    TelegramMessage.objects.filter(pk=due.row.pk).update(is_settled=True)
+    _settle(due.row)
+    if due.row.key != APOLOGY:
+        apology = Block(_("Telegram turned a message down. What it was about is on the home page."))
+        put(due.row.bot, APOLOGY, [apology], is_unasked=due.row.is_unasked)
 
 
 def forget_old() -> None:
     now = timezone.now()
     TelegramMessage.objects.filter(is_settled=True, created_at__lt=now - KEPT_FOR).delete()
     TelegramBot.objects.filter(chat_id=None, start_until__lt=now).delete()
+
+
+def _settle(row: TelegramMessage) -> None:
+    """An agent's words are not kept a second time, where deleting their conversation would not reach them."""
+    blocks = row.blocks if row.kind == Kind.SCREEN else []
+    TelegramMessage.objects.filter(pk=row.pk, choices=row.choices).update(is_settled=True, blocks=blocks)
 
 
 def _as_it_stands(row: TelegramMessage) -> Outgoing:
@@ -108,7 +120,7 @@ def _as_it_stands(row: TelegramMessage) -> Outgoing:
         choices = []
     if relay := _relay_of(row):
         blocks.append(Block(f"{MARKS.get(relay.state, '⏳')} {receipt_line(documents.receipt(relay))}"))
-    buttons = [(label, f"{row.pk}:{number}") for number, (label, *_) in enumerate(choices, 1)]
+    buttons = [(label, f"{row.pk}:{number}") for number, (label, _step, _argument) in enumerate(choices, 1)]
     return Outgoing(blocks, buttons, is_silent=not (row.is_unasked or row.kind == Kind.RING))
 
 

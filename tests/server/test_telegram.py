@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 
 import pytest
 from axe_playwright_python.async_playwright import Axe
@@ -24,7 +23,7 @@ from tests.server.conftest import on_server
 from tests.server.ringing import let_pass
 from tests.server.signing_in import signed_in_page
 from tests.server.test_control import address, code, data, send, typed
-from tests.telegram import ApiError, Hang, labels, stand_in, styled, units
+from tests.telegram import ApiError, Hang, labels, stand_in, styled, units, user
 from voicehook.background import spawn
 
 
@@ -68,8 +67,9 @@ async def bot(telegram, person):
 
 
 async def stored(bot, **fields):
-    while not await in_database(TelegramBot.objects.filter(pk=bot.id, **fields).exists):  # noqa: ASYNC110
-        await asyncio.sleep(0.01)
+    async with asyncio.timeout(30):
+        while not await in_database(TelegramBot.objects.filter(pk=bot.id, **fields).exists):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
 
 
 async def flushed(bot):
@@ -94,16 +94,16 @@ async def test_binding_needs_the_code_and_keeps_the_token_secret(telegram, perso
             cursor.execute("SELECT * FROM calls_telegrambot")
             return str(cursor.fetchall())
 
-    caplog.set_level(logging.INFO, "calls")
     bot = telegram.new_bot()
     bot.write("/status")
     pending = await data(person, "bind_telegram", token=f"Use this token:\r\n{bot.token}\r\nKeep it safe")
     assert (pending["username"], pending["chat_id"], pending["chat_type"]) == (bot.username, None, None)
     for guess in ("/start", "/start guess", "/start é"):
         bot.write(guess, sender=1, chat={"id": 1, "type": "private"})
-    await until(lambda: len(bot.forgotten) == 4)
-    assert await data(person, "bind_telegram") == pending
     start = f"/start {pending['link'].partition('=')[2]}"
+    bot.write(start, chat={"id": -1, "type": "group"}, **{"from": user(2, is_bot=True)})
+    await until(lambda: len(bot.forgotten) == 5)
+    assert await data(person, "bind_telegram") == pending
     assert "connected" in (await bot.ask(start))["text"]
     assert await typed(person, "bind_telegram") == f"@{bot.username} is bound to private chat {bot.person}."
     assert await code(person, "bind_telegram") == "refused"
@@ -288,11 +288,10 @@ async def test_trouble_delays_nobody_else_is_shown_and_loses_nothing(telegram, b
     other = await telegram.bind(await new_person())
     terminal, hang = await machine.start(), Hang()
     limit = ApiError(429, "Too Many Requests: retry after 1", retry_after=1)
-    bot.faults["sendMessage"] += [limit, ApiError(403, "Forbidden: bot was blocked by the user"), hang]
+    bot.faults["sendMessage"] += [limit, hang]
     await terminal.finish("First.")
-    await stored(bot, send_problem__contains="pause of 1 s")
     await until(lambda: hang.began)
-    await stored(bot, send_problem__contains="blocked")
+    await stored(bot, send_problem__contains="pause of 1 s")
     for text in ("Second.", "Third."):
         await terminal.finish(text)
     await flushed(other)
@@ -304,10 +303,10 @@ async def test_trouble_delays_nobody_else_is_shown_and_loses_nothing(telegram, b
     await stored(bot, send_problem="")
 
 
-async def test_a_message_that_is_turned_down_does_not_block_the_next(bot, machine):
+async def test_a_message_that_is_turned_down_is_owned_up_to_and_blocks_no_other(bot, machine):
     bot.faults["sendMessage"].append(ApiError(400, "Bad Request: ENTITIES_TOO_LONG"))
     await (await machine.start()).finish("Lost.")
-    await stored(bot, send_problem__contains="ENTITIES_TOO_LONG")
+    await bot.showing("turned a message down")
     await flushed(bot)
 
 
