@@ -1,14 +1,10 @@
-"""Stops an event stream or a long poll once the token or the sign-in behind it is gone.
-
-StreamingHttpResponse(until_revoked(request, frames()), ...)
-return await unless_revoked(request, wait_for_something())
-"""
+"""Stops an event stream or a long poll once the token or the sign-in behind it is gone."""
 
 import asyncio
 import contextlib
 import functools
 import itertools
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Collection
+from collections.abc import Awaitable, Collection
 from typing import TypeVar
 
 from asgiref.sync import sync_to_async
@@ -41,43 +37,22 @@ class Revoked(Refusal):
 
 async def unless_revoked(request: AccountRequest, wait: Awaitable[T]) -> T:
     """Cancels the wait and raises `Revoked`."""
-    async with _watching(request) as revocation:
-        return await _before(revocation, wait)
-
-
-async def until_revoked(request: AccountRequest, frames: AsyncGenerator[T, None]) -> AsyncIterator[T]:
-    """Closes the stream. A client that connects again is told why."""
-    async with contextlib.aclosing(frames), _watching(request) as revocation:
-        with contextlib.suppress(StopAsyncIteration, Revoked):
-            while True:
-                yield await _before(revocation, anext(frames))
-
-
-async def _before(revocation: asyncio.Task[None], wait: Awaitable[T]) -> T:
-    waiting = asyncio.ensure_future(wait)
-    try:
-        await asyncio.wait([waiting, revocation], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        if waiting.cancel():
-            await asyncio.wait([waiting])
-    if revocation.done():
-        revocation.result()
-        raise Revoked
-    return waiting.result()
-
-
-@contextlib.asynccontextmanager
-async def _watching(request: AccountRequest) -> AsyncIterator[asyncio.Task[None]]:
     await sync_to_async(connections.close_all)()  # or the one that checked the credential is held all the while
-    async with news.listening(request.token.account_id if request.token else request.auth.pk) as unread:
-        revocation = asyncio.create_task(_revocation(request, unread))
+    async with news.listening(request.auth.pk) as unread:
         _watched[unread] = request
         _start_checking()
+        waiting, revocation = asyncio.ensure_future(wait), asyncio.create_task(_revocation(request, unread))
         try:
-            yield revocation
+            done, _ = await asyncio.wait([waiting, revocation], return_when=asyncio.FIRST_COMPLETED)
         finally:
             del _watched[unread]
             revocation.cancel()
+            if waiting.cancel():
+                await asyncio.wait([waiting])
+    if revocation in done:
+        revocation.result()
+        raise Revoked
+    return waiting.result()
 
 
 async def _revocation(request: AccountRequest, unread: asyncio.Queue[news.Item]) -> None:
@@ -115,13 +90,13 @@ def _doubtful(requests: Collection[AccountRequest]) -> list[bool]:
     tokens = Token.objects.filter(pk__in={request.token.pk for request in requests if request.token})
     sessions = Session.objects.filter(pk__in={request.session.session_key for request in requests if not request.token})
     accounts = Account.objects.filter(pk__in={request.auth.pk for request in requests}, is_active=True)
-    passwords = dict(accounts.values_list("pk", "password"))
+    secrets = {pk: (password, salt) for pk, password, salt in accounts.values_list("pk", "password", "session_salt")}
     known = {
         *tokens.values_list("pk", flat=True),
         *sessions.filter(expire_date__gt=timezone.now()).values_list("pk", flat=True),
     }
     return [
-        passwords.get(request.auth.pk) != request.auth.password
+        secrets.get(request.auth.pk) != (request.auth.password, request.auth.session_salt)
         or (request.token.pk if request.token else request.session.session_key) not in known
         for request in requests
     ]

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from accounts.models import InstanceSettings
-from accounts.revocation import Revoked, unless_revoked, until_revoked
+from accounts.revocation import Revoked, unless_revoked
 from calls.revoking import tie_to_token
 from calls.runtime.database import in_database
 from tests.clients import Person, until
@@ -37,23 +37,6 @@ async def second_token(person, kind):
 
 async def ending_of(phone):
     return (await until(lambda: phone.frames_of("ended")))[0]["reason"]
-
-
-async def test_a_stream_closes_when_its_token_is_revoked(person):
-    request, closed = await request_of(person), []
-
-    async def frames():
-        try:
-            yield "first"
-            await in_database(person.account.tokens.all().delete)
-            await asyncio.Future()
-        finally:
-            closed.append(True)
-
-    async def read():
-        return [frame async for frame in until_revoked(request, frames())]
-
-    assert (on_server(read()), closed) == (["first"], [True])
 
 
 async def test_a_long_poll_is_refused_when_its_token_is_revoked(person):
