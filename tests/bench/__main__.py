@@ -13,6 +13,7 @@ BENCHMARKS = (
     "ledger",
     "accounts",
     "rings",
+    "control",
 )
 
 if __name__ == "__main__":
