@@ -8,6 +8,7 @@ import asyncio
 import itertools
 import json
 import sys
+import time
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -39,9 +40,11 @@ class Claude:
     def __init__(self, computer, process):
         self.computer, self.process, self.session_id = computer, process, str(uuid4())
         self.address = f"claude:{self.session_id}:{process.pid}"
-        self.transcript = computer.claude_folder / f"{self.session_id}.jsonl"
+        self.transcript = computer.claude_folder / f"projects/shop/{self.session_id}.jsonl"
+        self.transcript.parent.mkdir(parents=True, exist_ok=True)
         self.prompt_id = self.waker = None
         self._numbers, self._awaited = itertools.count(), {}
+        self._wakes = asyncio.Queue()
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
@@ -80,6 +83,19 @@ class Claude:
         await self.fire("UserPromptSubmit", prompt=text)
         self.write(entry("user", text, promptId=self.prompt_id))
 
+    async def wake(self):
+        """Returns what the waiting hook said."""
+        ran = await self._wakes.get()
+        self.prompt_id, prompt = str(uuid4()), f"<task-notification></task-notification>{ran.err}"
+        await self.fire("UserPromptSubmit", prompt=prompt)
+        self.write(entry("user", prompt, promptId=self.prompt_id, origin={"kind": "task-notification"}))
+        return ran.err
+
+    def set_status(self, status):
+        path = self.computer.claude_folder / f"sessions/{self.process.pid}.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps({"status": status, "statusUpdatedAt": time.time() * 1000}))
+
     async def begin(self, tool, given, **fields):
         call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"toolu_{uuid4().hex}", **fields}
         assert await self.fire("PreToolUse", **call) == (0, "", "")
@@ -99,6 +115,8 @@ class Claude:
     async def _listen(self):
         async for line in self.process.stdout:
             number, *ran = json.loads(line)
+            if ran[0] == 2:
+                self._wakes.put_nowait(Ran(*ran))
             if not (awaited := self._awaited.pop(number)).done():
                 awaited.set_result(Ran(*ran))
 

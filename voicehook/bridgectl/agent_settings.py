@@ -19,10 +19,11 @@ TELL, ASK, WAIT = (
     ("ask", {"timeout": WEEK_S}),
     ("wait", {"timeout": WEEK_S, "asyncRewake": True}),
 )
+# Claude Code ignores how a hook on Interrupt exits. The one that began waiting with the prompt wakes it then.
 HOOKS = {
-    **dict.fromkeys(["SessionStart", "Stop", "StopFailure", "Interrupt"], (TELL, WAIT)),
-    **dict.fromkeys(["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"], (TELL,)),
-    **dict.fromkeys(["Notification", "SubagentStop", "SessionEnd"], (TELL,)),
+    **dict.fromkeys(["SessionStart", "UserPromptSubmit", "Stop"], (TELL, WAIT)),
+    **dict.fromkeys(["PreToolUse", "PostToolUse", "PostToolUseFailure", "Notification"], (TELL,)),
+    **dict.fromkeys(["StopFailure", "Interrupt", "SubagentStop", "SessionEnd"], (TELL,)),
     "PermissionRequest": (ASK,),
 }
 MCP_NAME = "voicehook"

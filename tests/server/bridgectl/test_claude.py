@@ -1,6 +1,6 @@
 import json
 
-from tests.agents.claude import Claude, decision_of, entry, reply
+from tests.agents.claude import Claude, decision_of, reply
 from tests.agents.computer import eventually
 from tests.server.bridgectl.conftest import Seen
 
@@ -35,17 +35,21 @@ async def test_words_wait_for_the_end_of_the_turn_and_then_wake_the_terminal(cla
     await claude.seen.row(takesWords=True)
     await claude.prompt("Fix the cart")
     await claude.seen.row(state="running")
-    earlier_waker, relay = claude.waker, await claude.seen.tell("Then the “checkout”")
+    relay = await claude.seen.tell("Then the “checkout”")
     assert relay["state"] == "retained"
     await claude.stop("Fixed.")
+    assert (await claude.wake()).endswith("\n\nThen the “checkout”")
     await claude.seen.receipt(relay, "delivered")
-    woken = await earlier_waker
-    woken = await claude.waker if woken == NOTHING else woken  # either may be the one that is there by then
-    assert woken.code == 2
-    assert woken.err.endswith("\n\nThen the “checkout”")
-    claude.write(entry("user", f"<task-notification>{woken.err}", promptId="p", origin={"kind": "task-notification"}))
     claude.write(reply("On it."))
     assert sorted(await claude.seen.history(4)) == ["Fix the cart", "Fixed.", "On it.", "Then the “checkout”"]
+
+
+async def test_words_that_start_no_turn_are_neither_called_delivered_nor_sent_again(claude, monkeypatch):
+    monkeypatch.setattr("voicehook.bridgectl.claude.terminal.WAKES_WITHIN_S", 0)
+    relay = await claude.seen.tell("Hello?")
+    path = f"{await claude.seen.path()}/relays/{relay['id']}"
+    receipt = await eventually(lambda: claude.seen.person.ok("GET", path), lambda receipt: receipt["outcome"])
+    assert (receipt["outcome"], receipt["reason"]) == ("unknown", "duplicate_risk")
 
 
 async def test_a_supplement_joins_the_turn_after_the_next_tool_call(claude):
@@ -59,7 +63,7 @@ async def test_a_supplement_joins_the_turn_after_the_next_tool_call(claude):
     too_late = await claude.seen.tell("And the shipping", route="supplement")
     await claude.seen.receipt(too_late, "held_far_side")
     await claude.stop("Done.")
-    await claude.seen.receipt(too_late, "delivered")
+    assert (await claude.wake()).endswith("And the shipping")
 
 
 async def test_several_questions_are_put_in_turn_and_answered_together(claude):
@@ -100,6 +104,15 @@ async def test_a_request_that_was_answered_in_the_terminal_is_withdrawn_and_neve
     await claude.seen.questions()
 
 
+async def test_a_yes_in_the_terminal_withdraws_the_request_while_its_command_still_runs(claude):
+    claude.set_status("busy")
+    hook = claude.request(await claude.begin("Bash", {"command": "make"}))
+    await claude.seen.questions("make")
+    claude.set_status("busy")
+    assert await hook == NOTHING
+    await claude.seen.row(state="running")
+
+
 async def test_what_cannot_be_held_or_shown_whole_is_left_to_the_terminal(claude):
     call = await claude.begin("Bash", {"command": "make"}, agent_id="a1", agent_type="general-purpose")
     assert await claude.request(call) == NOTHING
@@ -110,7 +123,7 @@ async def test_what_cannot_be_held_or_shown_whole_is_left_to_the_terminal(claude
     assert not (await claude.seen.questions("x" * 19_999 + "…"))[0]["answerable"]
 
 
-async def test_a_killed_terminal_leaves_the_roster_and_its_hooks_exit(claude):
+async def test_a_killed_terminal_leaves_the_roster_with_its_question(claude):
     claude.request(await claude.begin("Bash", {"command": "make"}))
     await claude.seen.questions("make")
     claude.process.kill()

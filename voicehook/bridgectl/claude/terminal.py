@@ -1,6 +1,9 @@
 """One Claude Code session: what its hooks tell us, and what they carry back."""
 
 import asyncio
+import contextlib
+import json
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
@@ -11,10 +14,11 @@ from voicehook.bridgectl.claude.hook_call import WAKE, HookCall
 from voicehook.bridgectl.claude.transcript import Transcript
 from voicehook.bridgectl.protocol import Json
 from voicehook.bridgectl.sessions import HandOver, Outbox, Session, joined, message
-from voicehook.bridgectl.tasks import spawn
+from voicehook.bridgectl.tasks import first_of, spawn
 
 WHOSE_WORDS = "The person you are working for sent this message through Voicehook, away from the terminal:\n\n"
 LONGEST_SUPPLEMENT = 10_000 - len(WHOSE_WORDS)  # Claude Code cuts added context there
+WAKES_WITHIN_S = 20
 MOST_CALLS = 200
 ENDS_A_TURN = ("Stop", "StopFailure", "Interrupt")
 DIALOGS = ("elicitation_dialog", "elicitation_url_dialog")
@@ -28,6 +32,7 @@ class Dialog:
     call_id: str | None
     subagent: str | None
     is_held: bool
+    opened_at: float = field(default_factory=time.time)
     closed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -38,6 +43,7 @@ class Terminal(Session):
         self._reading = asyncio.Lock()
         self._newest_event_at = 0.0
         self._turns = 0
+        self._at_work = asyncio.Event()
         self._waker: HookCall | None = None
         self._supplements: list[wire.Delivery] = []
         self._calls: dict[str, tuple[str, Json]] = {}  # tool calls under way
@@ -72,16 +78,29 @@ class Terminal(Session):
             self.leave()
         return None
 
-    def follow_transcript(self) -> None:
+    def look(self) -> None:
+        """At what no hook tells."""
+        self._notice_answers()
         if not self._reading.locked():
             spawn(self._catch_up())
+
+    def _notice_answers(self) -> None:
+        """A yes in the terminal runs no hook until its command is done. Claude Code's status file shows it at once."""
+        if self._dialogs:
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+                status = json.loads((self.transcript.path.parents[2] / f"sessions/{self.pid}.json").read_bytes())
+                for dialog in self._dialogs:
+                    if status["status"] == "busy" and status["statusUpdatedAt"] / 1000 > dialog.opened_at:
+                        dialog.closed.set()
 
     async def _catch_up(self) -> None:
         async with self._reading:
             try:
                 if self.transcript.has_changed():
                     self.say(*await asyncio.to_thread(self.transcript.read_on))
-                    self.update(unreadable=False, task=self.transcript.title or self.state.task)
+                    self.update(
+                        unreadable=False, task=self.transcript.title or self.state.task or self.transcript.opening
+                    )
             except OSError:
                 self.update(unreadable=True)
 
@@ -109,6 +128,7 @@ class Terminal(Session):
 
     def _work(self, activity: str) -> None:
         self._turns += 1
+        self._at_work.set()
         self._set(working=True, activity=activity, awaiting="", awaited="")
 
     async def _finish(self, event: Json) -> None:
@@ -171,6 +191,9 @@ class Terminal(Session):
             return
 
         async def hand_over(answers: list[wire.Delivery]) -> wire.Outcome:
+            self._notice_answers()
+            if dialog.closed.is_set():
+                return "failed"
             output = tools.answer(tool, given, answers)
             return await hook.hand_over(output) if output else "delivered"
 
@@ -201,7 +224,16 @@ class Terminal(Session):
             self._set()
 
     async def _wake(self, waker: HookCall, words: list[wire.Delivery]) -> None:
-        self.settle(words, await waker.hand_over(WHOSE_WORDS + joined(words), WAKE))
+        """Only a turn that begins shows that the hook was heard."""
+        self._at_work.clear()
+        if (outcome := await waker.hand_over(WHOSE_WORDS + joined(words), WAKE)) != "delivered":
+            return self.settle(words, outcome)
+        await first_of(self._at_work.wait(), asyncio.sleep(WAKES_WITHIN_S))
+        if not self._at_work.is_set():
+            self.settle(words, "unknown", "The hook had the words, but no turn began.")
+        else:
+            self.settle(words, "delivered")
+        return None
 
     async def _supplement(self, hook: HookCall, event_name: str) -> None:
         """What is too long for that waits for the end of the turn."""

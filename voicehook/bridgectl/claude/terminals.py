@@ -51,7 +51,7 @@ class Terminals:
                     del self._processes[terminal]
                     terminal.leave()
                 else:
-                    terminal.follow_transcript()
+                    terminal.look()
             with logging_failure():
                 self._remember()
 
@@ -79,7 +79,7 @@ class Terminals:
         process, path = psutil.Process(target.pid), Path(transcript)
         terminal = Terminal(self._outbox, target, workspace, path)
         self._processes[terminal] = process
-        terminal.follow_transcript()
+        terminal.look()
         return terminal
 
     def _parent_of(self, terminal: Terminal) -> wire.Target | None:

@@ -23,7 +23,8 @@ class Transcript:
         self.path = path
         self.turn = ""  # the id of the newest prompt
         self.newest_reply = ""  # in that turn
-        self._titles = {"customTitle": "", "aiTitle": "", "first prompt": ""}
+        self.opening = ""  # of the first prompt
+        self._titles = {"customTitle": "", "aiTitle": ""}
         self._offset = self._size = 0
 
     @property
@@ -57,7 +58,7 @@ class Transcript:
         return [message(*each) for each in said]
 
     def _said_in(self, entry: dict[str, Any]) -> list[tuple[str, Role, str, datetime]]:
-        self._titles |= {name: entry[name] for name in ("customTitle", "aiTitle") if isinstance(entry.get(name), str)}
+        self._titles |= {name: entry[name] for name in self._titles if isinstance(entry.get(name), str)}
         if (role := entry["type"]) not in ("user", "assistant") or any(map(entry.get, HIDDEN)):
             return []
         content = entry["message"]["content"]
@@ -67,7 +68,7 @@ class Transcript:
             self.turn, self.newest_reply = entry.get("promptId") or entry["uuid"], ""
             if NOT_SAID.match(content) or (entry.get("origin") or {}).get("kind", "human") != "human":
                 return []
-            self._titles["first prompt"] = self._titles["first prompt"] or content[:200]
+            self.opening = self.opening or content[:200]
         elif content:
             self.newest_reply = content.strip()
         return [(self.turn, role, content, datetime.fromisoformat(entry["timestamp"]).astimezone())] if content else []
