@@ -1,20 +1,23 @@
-// Buttons that have just appeared, or been pushed about, take no tap: the finger was on its way to something else.
+// Buttons that have just appeared, moved or been uncovered take no tap: the finger was on its way to something else.
 
+import { all } from "./dom.js";
 import { gettext } from "./words.js";
 
 const SETTLE_MS = 700;
 const SLACK_PX = 3;
+const covers = all(".incoming, .toast");
 const watched = new Map(); // {place, since}, by element
 
-/** Where it is on the screen, and what scrolling alone does not change. */
+/** Where it is on the screen, what scrolling alone does not change, and what floats over it. */
 function placeOf(target) {
-  const { left, top } = target.getBoundingClientRect();
+  const { left, top, bottom } = target.getBoundingClientRect();
   const laidOut = [left, top, 0];
   for (let outer = target.parentElement; outer; outer = outer.parentElement) {
     laidOut[1] += outer.scrollTop;
     laidOut[2] += outer.scrollHeight; // a list that shrinks can scroll by itself
   }
-  return { seen: [left, top], laidOut };
+  const isOver = (box) => box.bottom > top && box.top < bottom && box.height > 0;
+  return { seen: [left, top], laidOut, under: covers.filter((cover) => isOver(cover.getBoundingClientRect())) };
 }
 
 const differ = (these, those) => these.some((value, axis) => Math.abs(value - those[axis]) > SLACK_PX);
@@ -22,7 +25,8 @@ const differ = (these, those) => these.some((value, axis) => Math.abs(value - th
 function isSteady(target) {
   const [record, place, now] = [watched.get(target), placeOf(target), performance.now()];
   const before = record.place;
-  if (!before || (differ(place.seen, before.seen) && differ(place.laidOut, before.laidOut))) record.since = now;
+  const hasMoved = !before || (differ(place.seen, before.seen) && differ(place.laidOut, before.laidOut));
+  if (hasMoved || before.under.some((cover) => !cover.offsetHeight)) record.since = now;
   record.place = place;
   return now - record.since > SETTLE_MS;
 }

@@ -1,5 +1,6 @@
 """The home page and its questions, in a real browser."""
 
+import contextlib
 import re
 
 from playwright.async_api import expect
@@ -20,6 +21,18 @@ def card(page, text):
 
 def switch(page, name):
     return page.get_by_role("switch", name=name)
+
+
+@contextlib.asynccontextmanager
+async def hearing_no_news(page):
+    warning = page.get_by_text("What you see may be out of date.")
+    await page.route("**/events", lambda route: route.abort())
+    await page.evaluate("dispatchEvent(new Event('online'))")  # a new network, on which the stream starts again
+    await expect(warning).to_be_visible()
+    yield
+    await page.unroute("**/events")
+    await page.evaluate("dispatchEvent(new Event('online'))")
+    await expect(warning).to_be_hidden()
 
 
 async def test_the_roster_follows_the_agents_from_the_first_to_an_offline_machine(person, machine):
@@ -66,13 +79,18 @@ async def test_switches_hold_on_every_device_and_off_duty_nothing_reminds(person
     terminal = await machine.start(working=True)
     async with signed_in_page(person) as page:
         await expect(page.locator("#roster")).to_contain_text("working")
+        await page.evaluate("void Object.defineProperty(document, 'hidden', { value: true, configurable: true })")
+        await terminal.finish("The first is done.")
+        await expect(page).to_have_title("● Voicehook")
+        await expect(page.locator("#toast")).to_contain_text("finished · The first is done.")
+        await page.evaluate("delete document.hidden")
         async with page.expect_response("**/switches/duty"):
             await switch(page, "On duty").uncheck()
         assert not (await person.ok("GET", "/switches"))["duty"]
         await person.ok("PUT", "/switches/auto_hangup", {"on": False})
-        await expect(switch(page, "Hang up on silence")).not_to_be_checked()
+        await expect(switch(page, "Auto hang-up")).not_to_be_checked()
         await terminal.finish("Done.")
-        await expect(page.locator("#roster")).to_contain_text("finished")
+        await expect(page.locator("#roster")).to_contain_text("finished · Done.")
         await expect(page.locator("#toast")).to_be_hidden()
 
         await page.route("**/switches/voice", lambda route: route.abort())
@@ -80,10 +98,9 @@ async def test_switches_hold_on_every_device_and_off_duty_nothing_reminds(person
         await expect(page.locator("#toast")).to_contain_text("The server cannot be reached")
         await expect(switch(page, "Ring me")).to_be_checked()
 
-        await page.context.set_offline(True)
         targets = [{"agent": "claude", "session_id": f"s{number}"} for number in range(20)]
-        await machine.report(*({"target": target, "project": f"project {n}"} for n, target in enumerate(targets)))
-        await page.context.set_offline(False)
+        async with hearing_no_news(page):
+            await machine.report(*({"target": each, "project": f"project {n}"} for n, each in enumerate(targets)))
         await button(page, "Show all 21").click()
         await expect(page.locator("#roster li")).to_have_count(21)
         await page.get_by_label("Find an agent").fill("17 PROJECT")
@@ -140,17 +157,21 @@ async def test_a_request_that_is_replaced_never_gets_the_tap_meant_for_the_first
         await tap_is_ignored_by("rm -rf src")
         assert await machine.take() == []
 
-        await page.route("**/events", lambda route: route.abort())  # an old tab that hears nothing
-        await page.reload()
-        await expect(page.get_by_role("alert")).to_contain_text("may be out of date")
-        await expect(page.locator(".command")).to_have_text("rm -rf src")
-        key = await second.request("rm -rf /")
-        await button(page, "Allow").click()
-        await expect(page.locator("#toast")).to_contain_text("That is no longer waiting")
-        await expect(page.locator(".command")).to_have_count(0)
-        assert await machine.take() == []
+        async with hearing_no_news(page):
+            await page.reload()
+            await expect(page.locator(".command")).to_have_text("rm -rf src")
+            key = await second.request("rm -rf /")
+            await button(page, "Allow").click()
+            await expect(page.locator("#toast")).to_contain_text("That is no longer waiting")
+            await expect(page.locator(".command")).to_have_count(0)
+            assert await machine.take() == []
 
-        await page.unroute("**/events")
         await expect(page.locator(".command")).to_have_text("rm -rf /")
+        await page.locator(".choices").evaluate("buttons => buttons.scrollIntoView()")  # under the explanation
+        await expect(page.locator(".choices:not(.settling)")).to_have_count(1)
+        await page.evaluate(STOP_THE_CLOCK)
+        await button(page, "Dismiss").click()
+        await expect(page.locator(".choices.settling")).to_have_count(1)
+        await page.evaluate("delete performance.now")
         await button(page, "Allow").click()
         assert (await machine.receive())["answer"] == {"key": key, "verdict": "yes", "option": None}

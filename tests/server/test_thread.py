@@ -13,6 +13,7 @@ from tests.server.chromium import button, status_is, type_turn
 from tests.server.conftest import on_server
 from tests.server.signing_in import signed_in_page
 from tests.server.team import REPORT
+from tests.server.test_home import hearing_no_news
 from tests.server.test_page import MARKUP, PHONE, assert_accessible
 
 # The socket's checks run when the test says so, and what it receives can be lost without a sign.
@@ -95,9 +96,8 @@ async def test_receipts_are_honest_and_a_draft_that_failed_is_sent_once(person, 
         await terminal.finish("Done.")
         (delivery,) = await machine.take()
         await expect(receipt(page, "Then deploy")).to_contain_text("On its way")
-        await page.context.set_offline(True)
-        await machine.receipt(delivery, "unknown")
-        await page.context.set_offline(False)
+        async with hearing_no_news(page):
+            await machine.receipt(delivery, "unknown")
         await expect(receipt(page, "Then deploy")).to_contain_text("May have arrived")
 
         await reply(page, "x" * 16_001)

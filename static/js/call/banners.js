@@ -13,6 +13,7 @@ watch(
   ([problem, microphone]) => {
     $("problem").querySelector("span").textContent = problem;
     $("problem").hidden = !problem;
+    if (problem) $("problem").scrollIntoView({ block: "nearest" }); // the call may have been started far down the page
     $("retry-microphone").hidden = microphone !== "failed";
   },
 );

@@ -18,6 +18,7 @@ const FAREWELLS = {
   left: "",
   silence: gettext("It had been quiet for a while, so the call was ended. Call again whenever you like."),
   callback: gettext("Your agent is still working. Put the phone away: you will be rung when it is done."),
+  hold_over: gettext("Your agent is still working. Rings are switched off, so look here for its result."),
 };
 const SEAT = "voicehook.seat"; // kept for this tab only, so that a second tab does not take the call over
 

@@ -6,6 +6,7 @@ import { $ } from "../dom.js";
 import * as news from "../events.js";
 
 const RETRY_MS = 3000;
+const STREAM_WITHIN_MS = 500;
 
 export const here = document.body.dataset.conversation; // the id of the one whose page this is
 export const conversations = new Map();
@@ -22,6 +23,7 @@ const painters = [];
 const observers = [];
 let meanwhile; // what came in during the read that is under way, and may be newer than its result
 let isRead = false;
+let isCutOff = false; // from the news
 let painting;
 
 /** `paint` runs after the first read, once after each burst of changes, and when a call begins or ends. */
@@ -60,7 +62,8 @@ async function read() {
   }
   for (const [kind, value] of since) KEEP[kind](value);
   meanwhile = undefined;
-  isRead = $("stale").hidden = true;
+  isRead = true;
+  $("stale").hidden = !isCutOff;
   paint();
 }
 
@@ -75,7 +78,11 @@ news.on("conversation", ({ conversation: row }) => {
   if (isRead) for (const observe of observers) observe(row, conversations.get(row.id));
 });
 for (const kind of Object.keys(KEEP)) news.on(kind, (item) => keep(kind, item[kind]));
-news.on("disconnected", ({ signedOut }) => showStale(signedOut));
+news.on("connected", () => (isCutOff = false));
+news.on("disconnected", ({ signedOut }) => {
+  isCutOff = true;
+  showStale(signedOut);
+});
 watch(inCall, () => isRead && paint());
 news.onConnect(read);
-read(); // without waiting for the stream, which a proxy may hold back
+setTimeout(() => isRead || meanwhile || read(), STREAM_WITHIN_MS); // a proxy may hold the stream back

@@ -52,8 +52,8 @@ function lines(row, place, listed) {
 
 function tally() {
   const byState = Map.groupBy([...conversations.values()].filter(isMain), standing);
-  const count = (state) => `${byState.get(state).length} ${wordsFor(state, gettext("others"))}`;
-  return BY_URGENCY.filter((state) => byState.has(state)).map((state) => element("li", lamp(state), count(state)));
+  const count = (state) => [wordsFor(state, gettext("others")), element("b", `${byState.get(state).length}`)];
+  return BY_URGENCY.filter((state) => byState.has(state)).map((state) => element("li", lamp(state), ...count(state)));
 }
 
 function render() {

@@ -31,8 +31,9 @@ export class Row {
     this.#call.title = this.#call.ariaLabel = fill(gettext("Call %(name)s"), { name: row.name });
     this.#link.replaceChildren(
       lamp(state),
-      element("span.title", element("b", row.name), element("span.pill", kindOf(row)), element("time", since)),
+      element("span.title", element("b", row.name), element("span.pill", kindOf(row))),
       element("small", element("span.state", stateWords(row)), latest(row) && ` · ${latest(row)}`),
+      element("time", since),
     );
     return this.element;
   }
