@@ -12,7 +12,7 @@ from tests import processes
 from tests.clients import Person
 from tests.machine import Machine
 from tests.notifiers import PushService
-from tests.pager import logged, routes_are
+from tests.pager import logged, paging, routes_are
 
 STEPS = ("done", "pushing", "ringing", "claimed", "accepted")
 PUSHED = ("push", "sent", "")
@@ -71,6 +71,7 @@ async def test_whenever_the_server_and_the_worker_die_the_person_is_rung_once(la
         # No kill can be timed between the commit and the ring, so a switch keeps this one there.
         await people["done"].ok("PUT", "/switches/voice", {"on": False})
         services["pushing"].answering.clear()
+        pager = await cleanup.enter_async_context(paging(people["ringing"]))
         for step, person in people.items():
             await services[step].subscribe(person)
             terminal = await Machine(http, person.url, person.key).start(working=True)
@@ -78,6 +79,7 @@ async def test_whenever_the_server_and_the_worker_die_the_person_is_rung_once(la
             system.run_sql(f"INSERT INTO calls_callback (conversation_id) VALUES ('{conversation_id}')")
             await terminal.finish("All done.")
         await services["pushing"].post()
+        await pager.ring()
         rings = {step: await routes_are(people[step], PUSHED) for step in STEPS[2:]}
         await people["claimed"].reserve(ringId=rings["claimed"]["id"])
         socket = await people["accepted"].socket(await people["accepted"].reserve(ringId=rings["accepted"]["id"]))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import io
+from collections import Counter
 from typing import Any, cast
 
 from channels.db import DatabaseSyncToAsync
@@ -25,7 +26,10 @@ from voicehook.refusal import Refusal
 PING_EVERY_S = 25
 # Daphne buffers without limit for a client that does not read. One that does read simply connects again.
 MOST_BYTES = 2**20
+MOST_STREAMS = 2000  # of one account, on one server
 HEADERS = {b"Content-Type": b"text/event-stream", b"Cache-Control": b"no-store", b"X-Accel-Buffering": b"no"}
+
+_streams: Counter[int] = Counter()
 
 
 class EventStream(AsyncHttpConsumer):  # type: ignore[misc]
@@ -53,6 +57,15 @@ class EventStream(AsyncHttpConsumer):  # type: ignore[misc]
             await self.send_body(b"")
 
     async def _stream(self, account_id: int) -> None:
+        if _streams[account_id] >= MOST_STREAMS:
+            raise Refusal(429, "too_many_streams", f"An account may have {MOST_STREAMS} event streams open.")
+        _streams[account_id] += 1
+        try:
+            await self._pass_on(account_id)
+        finally:
+            _streams[account_id] -= 1
+
+    async def _pass_on(self, account_id: int) -> None:
         async with news.listening(account_id) as unread:
             await self.send_headers(headers=HEADERS)
             frame, sent = _frame({"type": "connected"}), 0

@@ -19,7 +19,7 @@ ring_routes, push_routes = (Router(tags=["Rings"], auth=person, by_alias=True) f
 
 
 class Presence(CamelSchema):
-    visible: bool = Field(description="While a page is in view, it has a few seconds' head start over push.")
+    visible: bool | None = Field(None, description="A page in view has a few seconds' head start over push.")
     ringing: UUID | None = Field(None, description="The ring that the person can see or hear here. Its time starts.")
 
 
@@ -61,7 +61,8 @@ def decline_ring(request: AccountRequest, ring_id: UUID) -> Shown:
 @ring_routes.post("/presence", response=Current)
 def report_presence(request: AccountRequest, presence: Presence) -> Current:
     """Send it on connecting to `/events`, on a ring, and every 15 s while in view."""
-    attention.note_page(request.auth.pk, visible=presence.visible)
+    if presence.visible is not None:
+        attention.note_page(request.auth.pk, visible=presence.visible)
     if presence.ringing and (noticed := request.auth.rings.filter(pk=presence.ringing).first()):
         ringing.record(noticed, "page", Dispatch.Outcome.SENT)
     ring = ringing.open_ring(request.auth.pk) and ringing.review(request.auth.pk)

@@ -1,9 +1,10 @@
 """Why a person is not to be rung just now. What is held back rings when the hold is over."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from accounts.models import Account, InstanceSettings, Switches
@@ -43,6 +44,17 @@ def on_ringing(account: Account) -> Hold | None:
 
 def on_new_ring(account: Account) -> Hold | None:
     return on_ringing(account) or _cool_down(account)
+
+
+def plainly_held(account_ids: Collection[int]) -> set[int]:
+    """Of many accounts at once, so that the sweep need not lock and review each of them all night."""
+    switched_off = Switches.objects.filter(Q(duty=False) | Q(voice=False), pk__in=account_ids)
+    in_call = Call.objects.filter(state=Call.State.LIVE, account__in=account_ids)
+    return {
+        *switched_off.values_list("pk", flat=True),
+        *in_call.values_list("account", flat=True),
+        *(hours.pk for hours in QuietHours.objects.filter(pk__in=account_ids) if hours.cover(timezone.now())),
+    }
 
 
 def _cool_down(account: Account) -> Hold | None:

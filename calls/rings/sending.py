@@ -64,4 +64,5 @@ def _conclude(dispatch: Dispatch, answer: courier.Answer) -> None:
     if dispatch.device and answer.status in (404, 410):
         detail = "unsubscribed"
         Device.objects.filter(pk=dispatch.device.pk).delete()
-    Dispatch.objects.filter(pk=dispatch.pk).update(outcome=outcome, detail=detail, due_at=due_at)
+    body = dispatch.body if due_at else ""  # or its words would outlive a conversation that is deleted
+    Dispatch.objects.filter(pk=dispatch.pk).update(outcome=outcome, detail=detail, due_at=due_at, body=body)

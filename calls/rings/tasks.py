@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from calls.models import Device, Dispatch, Ring, Webhook
-from calls.rings import causes, jobs, ringing
+from calls.rings import causes, holds, jobs, ringing
 from voicehook.celery import app
 
 KEPT_FOR = timedelta(days=30)
@@ -28,11 +28,12 @@ def sweep() -> None:
     """Finds what a crash left undone, and what quiet hours or a spend limit no longer hold back."""
     now = timezone.now()
     overdue = Q(state=Ring.State.CLAIMED) | Q(expires_at__lte=now) | Q(created_at__lte=now - causes.STALE_AFTER)
-    for account_id in {
-        *Ring.objects.filter(overdue, state__in=Ring.OPEN).values_list("account", flat=True),
+    ringing_now = Ring.objects.filter(overdue, state__in=Ring.OPEN).values_list("account", flat=True)
+    waited_for = {
         *causes.unrung_questions().values_list("account", flat=True),
         *causes.unrung_callbacks().values_list("conversation__account", flat=True),
-    }:
+    }
+    for account_id in {*ringing_now, *(waited_for - holds.plainly_held(waited_for))}:
         ringing.review(account_id)  # here, since as jobs they would stand in line before rings that are new
     for dispatch_id in Dispatch.objects.filter(due_at__lte=now).values_list("pk", flat=True):
         jobs.send(dispatch_id)

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from celery.worker import state
 from django.conf import settings
+from django.db import transaction
 from django.db.models import F
 
 from calls.models import Call, Callback, Dispatch, Ring
@@ -65,18 +66,20 @@ async def finish_task(person, terminal, result):
     await terminal.finish(result)
 
 
-async def let_pass(person, seconds):
+@transaction.atomic
+def age(account, seconds):
     """Ages the account's rings, dispatches and ended calls, and does what the sweep would."""
+    ringing.lock(account.pk)
+    for rows, fields in (
+        (Ring.objects.filter(account=account), ("sounds_at", "pushes_at", "expires_at", "ended_at")),
+        (Call.objects.filter(account=account), ("ended_at",)),
+        (dispatches := Dispatch.objects.filter(ring__account=account), ("due_at",)),
+    ):
+        rows.update(**{field: F(field) - timedelta(seconds=seconds) for field in fields})
+    ringing.review(account.pk)
+    for dispatch in dispatches:
+        jobs.send(dispatch.pk)
 
-    def age():
-        for rows, fields in (
-            (Ring.objects.filter(account=person.account), ("sounds_at", "pushes_at", "expires_at", "ended_at")),
-            (Call.objects.filter(account=person.account), ("ended_at",)),
-            (dispatches := Dispatch.objects.filter(ring__account=person.account), ("due_at",)),
-        ):
-            rows.update(**{field: F(field) - timedelta(seconds=seconds) for field in fields})
-        ringing.review(person.account.pk)
-        for dispatch in dispatches:
-            jobs.send(dispatch.pk)
 
-    await in_database(age)
+async def let_pass(person, seconds):
+    await in_database(age, person.account, seconds)

@@ -80,7 +80,7 @@ async def test_a_stream_closes_even_if_the_news_of_its_revocation_is_lost(person
         assert [item["type"] async for item in events_of(stream)] == ["connected"]
 
 
-async def test_streams_that_are_dropped_leave_nothing_behind_and_idle_ones_hold_no_connection(person):
+async def test_streams_that_are_dropped_leave_nothing_behind_and_idle_ones_hold_no_connection(person, monkeypatch):
     async def tasks():
         return sum(
             task.get_coro().__qualname__.startswith(("EventStream", "_revocation")) for task in asyncio.all_tasks()
@@ -104,5 +104,7 @@ async def test_streams_that_are_dropped_leave_nothing_behind_and_idle_ones_hold_
     for writer in idle:
         writer.close()
     await until(lambda: person.account.pk not in news.hub.listeners and not on_server(tasks()))
+    monkeypatch.setattr("voicehook.events.MOST_STREAMS", 1)
     async with stream_of(person) as stream:
         assert (await anext(events_of(stream)))["type"] == "connected"
+        assert (await person.ask("GET", "/events")).status == 429

@@ -56,8 +56,8 @@ async def test_each_push_service_gets_a_fresh_token_for_its_own_origin(person, s
             await ring_and_decline(person, service, other)
 
 
-@pytest.mark.parametrize(("page", "least_s", "most_s"), [("hidden", 0, 0), ("lapsing", 0.1, 5), ("visible", 5, 8)])
-async def test_a_page_delays_a_push_only_while_it_is_in_view(person, machine, pager, service, page, least_s, most_s):
+@pytest.mark.parametrize(("page", "most_s"), [("hidden", 0), ("lapsing", 5), ("visible", 8)])
+async def test_a_page_delays_a_push_only_while_it_is_in_view(person, machine, pager, service, page, most_s):
     terminal = await machine.start()
     await pager.report()
     if page == "hidden":
@@ -66,8 +66,8 @@ async def test_a_page_delays_a_push_only_while_it_is_in_view(person, machine, pa
         cache.set(f"watching:{person.account.pk}", timezone.now() + timedelta(seconds=5))
     await terminal.ask("Anyone there?")
     ring = await in_database(Ring.objects.get, pk=(await pager.ring())["id"])
-    assert (ring.pushes_at - ring.sounds_at).total_seconds() <= most_s
-    assert page == "lapsing" or (ring.pushes_at - ring.sounds_at).total_seconds() >= least_s
+    head_start_s = (ring.pushes_at - ring.sounds_at).total_seconds()
+    assert head_start_s <= most_s if page == "lapsing" else head_start_s == most_s
     await let_pass(person, most_s)
     await routes_are(person, PUSHED)
 

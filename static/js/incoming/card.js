@@ -11,6 +11,9 @@ const KINDS = {
   test: gettext("Is calling"),
   notice: gettext("Lets you know"),
 };
+const LEAVING_MS = 600;
+
+let leaving;
 
 export const card = $("incoming");
 export const part = (name) => card.querySelector(`[data-part=${name}]`);
@@ -26,11 +29,16 @@ export function show({ id, kind, title, text, more }) {
   part("text").textContent = text;
   part("accept").hidden = part("decline").hidden = !isRinging;
   part("dismiss").hidden = isRinging;
+  clearTimeout(leaving);
+  card.classList.remove("leaving");
   card.hidden = false;
 }
 
+/** It goes on catching taps for a moment: beneath it may lie a button that grants a permission. */
 export function hide() {
-  card.hidden = true;
+  card.classList.add("leaving");
+  clearTimeout(leaving);
+  leaving = setTimeout(() => (card.hidden = true), LEAVING_MS);
 }
 
 part("dismiss").onclick = hide;

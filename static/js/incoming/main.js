@@ -12,6 +12,7 @@ const LONGEST_SILENCE_MS = 60_000; // with the server gone for this long, the pa
 
 let ringId;
 let isAudible = false;
+let wasVisible = false;
 let noticedId; // the last one that the server knows to have been seen or heard here
 let changes = 0; // so that an answer which news has overtaken is dropped
 let givingUp;
@@ -59,9 +60,11 @@ async function follow(ring) {
 
 async function report(id = ringId) {
   const ringing = id !== noticedId && (isAudible || !document.hidden) ? id : undefined;
+  const visible = !document.hidden || (wasVisible ? false : undefined); // a tab that stays hidden speaks for no other
   const asked = ++changes;
+  wasVisible = !document.hidden;
   try {
-    const { ring } = await ask("POST", "/voice/presence", { body: { visible: !document.hidden, ringing } });
+    const { ring } = await ask("POST", "/voice/presence", { body: { visible, ringing } });
     noticedId = ringing ?? noticedId;
     if (asked === changes) follow(ring);
   } catch (refusal) {
