@@ -106,6 +106,6 @@ class Listener:
                 self.recognition_ms = round((time.monotonic() - began) * 1000)
             self._take(self._turns.recognised(phrase, Heard("", 1.0) if error else job.result()))
 
-        job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else Priority.SPECULATIVE, recognise)
+        job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else Priority.PHRASE, recognise)
         job.add_done_callback(finish)
         self._jobs[phrase] = job, abandoned

@@ -19,8 +19,9 @@ FULL_LOAD = 0.7  # beyond this share of the threads' time, work mostly waits for
 
 class Priority(IntEnum):
     LIVE = 0  # someone is waiting for it
-    SPECULATIVE = 1  # someone may be, soon
-    CAPTION = 2
+    PHRASE = 1  # someone is, unless they go on speaking
+    SPECULATIVE = 2  # someone may be, soon
+    CAPTION = 3
 
 
 class Pool:

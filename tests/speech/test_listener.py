@@ -1,0 +1,32 @@
+import asyncio
+import threading
+
+from calls.speech.audio import LINE_RATE_HZ, silence
+from calls.speech.engine import Ears, LocalEngine
+from calls.speech.interfaces import Recognition
+from calls.speech.listener import Listener
+from calls.speech.pool import Priority
+from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.turn_taking.turn_end import TurnJudge
+from tests.sound import said
+
+
+async def test_a_finished_phrase_goes_after_live_speech_and_before_says_fetched_ahead(store):
+    engine, order, free = LocalEngine(store, threads=1), [], threading.Event()
+
+    class Recogniser:
+        def recognise(self, *_):
+            order.append("phrase")
+            return Recognition("Yes.", 1.0)
+
+    engine.pool.run(Priority.LIVE, free.wait)
+    ahead = engine.pool.run(Priority.SPECULATIVE, lambda: order.append("ahead"))
+    listener = Listener(engine, Ears(Recogniser(), TurnJudge("en")), None, Vocabulary, lambda notice: None)
+    listener.hear(said("word-yes"))
+    listener.hear(silence(LINE_RATE_HZ))
+    for _ in range(100):  # the detector takes one window in each round of the loop
+        await asyncio.sleep(0)
+    engine.pool.run(Priority.LIVE, lambda: order.append("live"))
+    free.set()
+    await ahead
+    assert order == ["live", "phrase", "ahead"]
