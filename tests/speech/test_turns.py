@@ -7,8 +7,12 @@ from hypothesis import strategies as st
 
 from calls.speech.detection.vad import WINDOW, WINDOW_MS
 from calls.speech.turn_taking import turns as limits
-from calls.speech.turn_taking.turn_end import Heard
+from calls.speech.turn_taking.pace import LONGEST_BREATH_WAIT_MS, SHORTEST_WAIT_MS
+from calls.speech.turn_taking.turn_end import ANSWERED, Heard
 from calls.speech.turn_taking.turns import Abandon, Caption, Recognise, TurnEnded, Turns, VoiceBegan
+
+ROOM = 0.001
+LIKELY = 0.55  # a chance of having finished, as for most sentences
 
 
 class Script:
@@ -17,6 +21,7 @@ class Script:
     def __init__(self, patience_ms=None, finished=1.0, prompt=True):
         self.turns, self.finished, self.prompt = Turns(patience_ms), finished, prompt
         self.notices, self.awaited, self.abandoned, self.spoken, self.asked_ms = [], [], [], [], []
+        self.random = np.random.default_rng(0)
 
     @property
     def ended(self):
@@ -37,6 +42,15 @@ class Script:
             self.follow(self.turns.hear(np.zeros(WINDOW, np.float32), 0.0))
         return self
 
+    def room(self, ms, level=ROOM):
+        """A pause in which the detector finds no voice, however loud it is."""
+        for _ in range(ms // WINDOW_MS):
+            self.follow(self.turns.hear(self.random.normal(0, level, WINDOW).astype(np.float32), 0.0))
+        return self
+
+    def breathe(self):
+        return self.room(96).room(320, 2 * ROOM)
+
     def hold(self):
         return self.follow(self.turns.hold())
 
@@ -44,7 +58,7 @@ class Script:
         return self.follow(self.turns.release())
 
     def heard(self, phrase):
-        return Heard(" ".join(str(int(number)) for number in phrase.sound[::WINDOW] if number), self.finished)
+        return Heard(" ".join(str(number) for number in phrase.sound[::WINDOW].astype(int) if number), self.finished)
 
     def answer(self, which=0):
         if self.awaited:
@@ -109,6 +123,43 @@ def test_no_word_is_lost_or_doubled(history, finished):
 def test_the_wait_grows_with_doubt():
     waits = [Script(finished=chance).speak(1000).pause(3000).ended[0].silence_ms for chance in (0.95, 0.35, 0.02)]
     assert waits[0] <= 200 < waits[1] < 1600 <= waits[2]
+
+
+def test_a_little_more_doubt_gives_only_a_little_more_wait():
+    chances = np.arange(0.32, 1, 0.02)
+    waits = [Script(finished=chance).speak(200).pause(1000).ended[0].silence_ms for chance in chances]
+    assert set(np.diff(waits)) <= {0, -WINDOW_MS, -2 * WINDOW_MS}
+
+
+def test_a_breath_holds_the_turn_through_a_pause_that_would_end_it():
+    breathing = Script(finished=LIKELY).speak(1000).breathe().room(320).speak(1000).room(1000)
+    still = Script(finished=LIKELY).speak(1000).room(736).speak(1000).room(1000)
+    assert (len(breathing.ended), len(still.ended)) == (1, 2)
+    assert breathing.ended[0].silence_ms == still.ended[0].silence_ms
+
+
+@pytest.mark.parametrize("levels", [[0.0] * 9, [0.05] * 9, np.geomspace(0.05, ROOM, 9), [0.0, 1e-5] * 5])
+def test_steady_fading_or_faint_sound_is_no_breath(levels):
+    script = Script(finished=LIKELY).speak(1000)
+    for level in levels:
+        script.room(WINDOW_MS, level)
+    assert script.ended[0].silence_ms == Script(finished=LIKELY).speak(1000).room(1000).ended[0].silence_ms
+
+
+def test_a_breath_delays_neither_a_short_answer_nor_a_set_patience():
+    assert Script(finished=ANSWERED).speak(300).breathe().ended[0].silence_ms == SHORTEST_WAIT_MS
+    assert Script(patience_ms=320, finished=LIKELY).speak(1000).breathe().ended[0].silence_ms == 320
+
+
+def test_a_restless_room_delays_two_turns_and_breaths_count_again_once_it_is_still():
+    script = Script(finished=LIKELY)
+    for _ in range(4):
+        script.speak(1000).room(64).room(3000, 3 * ROOM)
+    for _ in range(3):
+        script.speak(1000).room(3000)
+    *restless, usual, _, _ = (turn.silence_ms for turn in script.ended)
+    assert restless == [pytest.approx(LONGEST_BREATH_WAIT_MS, abs=WINDOW_MS)] * 2 + [usual] * 2
+    assert len(script.speak(1000).breathe().ended) == 7
 
 
 def test_patience_counts_from_the_latest_speech():

@@ -17,13 +17,13 @@ WORD = re.compile(r"\w[\w'’-]*")
 CONTEXT_CHARACTERS = 200
 
 # The head scores a phrase's ending twice, from about 0 to 1: could it stand as it is, and does it sound like the last?
-# On speakers that the head was not fitted to, these limits give three ends in four the shortest wait. Stricter
-# ones save few cut-offs, because most come in pauses that outlast the middle wait too.
-MAYBE_WHOLE, SURELY_ENDED = 0.44, 1.1  # for the first score, and for their sum
+MAYBE_WHOLE, BROKEN_OFF = 0.44, 0.1  # below that first score, this is the chance of having finished
+# Otherwise their sum gives the chance. It wavers with noise and with where the windows fall, so there is no step.
+# On speakers that the head was not fitted to, three ends in four reach the middle one.
+SUMS, CHANCES = (0.8, 1.1, 1.3), (0.31, 0.5, 0.6)
 LEANING_COST = 0.2
 LONE_WORD_GAIN = 0.4  # a word by itself is seldom a sentence, and mostly an answer
 FEW_WORDS, REQUEST_GAIN = 4, 0.3  # a reader goes on after so few or after a question, but a caller seldom does
-BROKEN_OFF, CLAUSE_ENDED, SENTENCE_ENDED = 0.1, 0.4, 0.6  # the chance of having finished in each case
 # Other recognisers give only their full stop. These log odds of having finished are set by judgement.
 BIAS, FULL_STOP_WEIGHT, LEANING_WEIGHT = -0.5, 0.6, -2.0
 DANGLING, ANSWERED = 0.02, 0.95  # the chances where the words leave no doubt
@@ -106,7 +106,7 @@ class TurnJudge:
         if whole < MAYBE_WHOLE:
             return BROKEN_OFF
         gain = REQUEST_GAIN * (asks or word_count <= FEW_WORDS)
-        return SENTENCE_ENDED if whole + final + gain >= SURELY_ENDED else CLAUSE_ENDED
+        return float(np.interp(whole + final + gain, SUMS, CHANCES))
 
 
 def _ends_with_lone_word(speech: Samples) -> bool:

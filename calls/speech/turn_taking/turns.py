@@ -16,6 +16,7 @@ import numpy as np
 
 from calls.speech.audio import Samples
 from calls.speech.detection.vad import WINDOW_MS
+from calls.speech.turn_taking.breath import Breath
 from calls.speech.turn_taking.pace import SHORTEST_WAIT_MS, Pace
 from calls.speech.turn_taking.turn_end import Heard
 
@@ -151,6 +152,7 @@ class _Transcript:
 class _Turn:
     words: _Transcript = field(default_factory=_Transcript)
     windows: list[Samples] = field(default_factory=list)  # since the last kept phrase
+    breath: Breath = field(default_factory=Breath)  # in the present pause
     announced: bool = False
     closing: bool = False
     length_ms: int = 0
@@ -233,7 +235,7 @@ class Turns:
         self._lead_in.clear()
         steps = self._resume(turn) if turn.words.guess else []
         turn.voiced_ms += WINDOW_MS
-        turn.silence_ms = 0
+        turn.silence_ms, turn.breath = 0, Breath()
         if turn.voiced_ms >= ONSET_MS:
             steps += self._announce(turn)
         if turn.voiced_ms == SHORTEST_SPEECH_MS:
@@ -256,6 +258,7 @@ class Turns:
 
     def _silence(self, turn: _Turn, window: Samples) -> list[Step]:
         turn.silence_ms += WINDOW_MS
+        turn.breath.listen(window, turn.silence_ms)
         (turn.windows if turn.voiced_ms and turn.silence_ms <= TAIL_MS else self._lead_in).append(window)
         if self._held and not turn.has_speech and turn.silence_ms >= FALSE_ALARM_MS:
             turn.windows, turn.voiced_ms = [], 0  # or clicks would add up to a word
@@ -290,17 +293,17 @@ class Turns:
             return self._end() if turn.closing or turn.silence_ms >= FALSE_ALARM_MS else []
         if (ending := turn.words.ending) is None:
             return []
-        return self._end() if turn.closing or turn.silence_ms >= self._silence_needed_ms(ending) else []
+        return self._end() if turn.closing or turn.silence_ms >= self._silence_needed_ms(turn, ending) else []
 
-    def _silence_needed_ms(self, ending: Heard) -> int:
+    def _silence_needed_ms(self, turn: _Turn, ending: Heard) -> int:
         if ending.before_closing_word is not None:
             return SHORTEST_WAIT_MS
-        return self._patience_ms or self._pace.silence_needed_ms(ending.finished)
+        return self._patience_ms or self._pace.silence_needed_ms(ending.finished, turn.breath.heard_at_ms)
 
     def _end(self) -> list[Step]:
         turn, self._turn = self._turn, None
         assert turn
         if turn.has_speech and not turn.closing:
-            self._pace.note_end()
+            self._pace.note_end(after_breath=turn.breath.heard_at_ms is not None)
         text, steps = turn.words.finish()
         return [*steps, TurnEnded(text, turn.length_ms - turn.silence_ms, turn.silence_ms)] if turn.announced else []
