@@ -38,6 +38,10 @@ def load(path):
     return at_peak(soxr.resample(sound[:, 0], rate_hz, MODEL_RATE_HZ))
 
 
+def recordings(folders):
+    return (load(path) for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in (".flac", ".wav"))
+
+
 def said(voice, text):
     speech = voice.speak(text.split())
     return at_peak(soxr.resample(np.concatenate(list(speech.pieces)), speech.rate_hz, MODEL_RATE_HZ))

@@ -12,7 +12,7 @@ import numpy as np
 from calls.speech.store import ModelStore
 from calls.speech.synthesis.piper import Piper
 from calls.speech.turn_taking.turn_end import HEAD
-from tests.bench.turn_examples import Examples, load
+from tests.bench.turn_examples import Examples, recordings
 
 SCRIPT = Path(__file__).with_name("turn_requests.txt")
 VOICES = [f"en_US-{name}-medium" for name in ("ljspeech", "john", "bryce", "kristin", "norman")]
@@ -57,10 +57,6 @@ def fit(prose, requests):
     )
     weights, biases = np.float32([whole[0], final[0]]), np.float32([whole[1], final[1]])
     np.savez(HEAD, weights=weights, biases=biases)
-
-
-def recordings(folders):
-    return (load(path) for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in (".flac", ".wav"))
 
 
 def main():
