@@ -82,7 +82,9 @@ class Provider(models.Model):
     live_model = models.CharField("model", max_length=100, blank=True)
     chat_model = models.CharField("model", max_length=100, blank=True)
     voices = models.CharField(
-        max_length=1000, blank=True, help_text="Names or IDs. The first is the default, and agents take the others."
+        max_length=1000,
+        blank=True,
+        help_text="Each as an ID, or as Name=ID. The first is the default, and agents take the others.",
     )
     rests_until = models.DateTimeField(null=True, editable=False)  # as it asked when it refused for its rate limit
 
@@ -99,6 +101,15 @@ class Provider(models.Model):
     @property
     def lacks_key(self) -> bool:
         return not self.key and self.kind != Kind.COMPATIBLE
+
+    @property
+    def voice_ids(self) -> dict[str, str]:
+        return {voice.partition("=")[0]: voice.rpartition("=")[2] for voice in self.voices.split()}
+
+    def voices_in(self, language: str) -> dict[str, str]:
+        """Each of Deepgram's speaks only the language that its ID ends with."""
+        ending = f"-{language}" if self.kind == Kind.DEEPGRAM else ""
+        return {name: voice for name, voice in self.voice_ids.items() if voice.endswith(ending)}
 
     def model_for(self, job: Job) -> str:
         """Empty if it does not do that job."""

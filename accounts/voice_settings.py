@@ -30,7 +30,7 @@ def providers_on_offer() -> list[dict[str, object]]:
             "kind": provider.kind,
             "free": provider.free,
             "models": {job.value: model for job in Job if (model := provider.model_for(job))},
-            "voices": provider.voices.split(),
+            "voices": list(provider.voice_ids),
         }
         for provider in Provider.objects.defer("key")
     ]
@@ -94,7 +94,7 @@ def _check_providers(change: VoiceChange, current: VoiceSettings) -> None:
             raise Refusal(422, "invalid", f"{job}Provider: choose one that GET /voice/catalog lists for this job")
     is_new = "synthesis_provider" in change.model_fields_set
     speaker = providers.get(change.synthesis_provider if is_new else current.synthesis_provider_id)
-    if change.provider_voice and not (speaker and change.provider_voice in speaker.voices.split()):
+    if change.provider_voice and not (speaker and change.provider_voice in speaker.voice_ids):
         raise Refusal(422, "invalid", "providerVoice: choose one that GET /voice/catalog lists for synthesisProvider")
 
 

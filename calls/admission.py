@@ -40,7 +40,6 @@ def start_call(
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):
             async_to_sync(replace_if_empty)(earlier.pk)
-    require_funds(account.pk)  # now that the earlier call holds none of them
     others = Call.objects.filter(
         state__in=[Call.State.RESERVED, Call.State.LIVE], server__in=["", switchboard.channel]
     ).exclude(account=account)
@@ -51,5 +50,6 @@ def start_call(
     if not (invited or conversation or rung):
         invited = (waiting.filter(language=language) if language else waiting).first()
     language = invited.language if invited else language or preferences.language
+    require_funds(preferences, language)  # now that the earlier call holds none of them
     async_to_sync(load_for)(language, preferences)
     return reserve_call(account, language, invited, conversation=conversation, rung=rung)

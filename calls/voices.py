@@ -2,8 +2,6 @@
 
 import asyncio
 import functools
-import io
-import wave
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,7 +13,7 @@ from accounts.models import InstanceSettings
 from accounts.revocation import unless_revoked
 from accounts.voice_settings import LANGUAGES, catalog, providers_on_offer
 from calls.runtime.engines import model_store
-from calls.speech.audio import to_pcm
+from calls.speech.audio import to_wav
 from calls.speech.engine import seat_of
 from calls.speech.synthesis.piper import Piper
 from voicehook.refusal import Refusal
@@ -85,7 +83,4 @@ def _sample(language: str, seat: int) -> bytes:
     """The model is let go again, or listening to every voice would fill the memory."""
     text = SAMPLES.get(language, f"{LANGUAGES[language]}. 1, 2, 3, 4, 5.")
     speech = Piper(model_store(), VOICES[language].split()[seat]).speak(text.split())
-    with wave.open(file := io.BytesIO(), "wb") as sound:
-        sound.setparams((1, 2, speech.rate_hz, 0, "NONE", ""))
-        sound.writeframes(to_pcm(np.concatenate(list(speech.pieces))))
-    return file.getvalue()
+    return to_wav(np.concatenate(list(speech.pieces)), speech.rate_hz)

@@ -6,11 +6,12 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from voicehook.refusal import Refusal
 
 if TYPE_CHECKING:
+    import httpx2
     from openai import AsyncOpenAI
 
 CONNECT_WITHIN_S, ANSWER_WITHIN_S = 3, 15
@@ -44,7 +45,9 @@ class Endpoint:
 class ProviderFailed(Refusal):
     """Made from the status alone, because a provider's own message may quote words or a key."""
 
-    def __init__(self, name: str, status: int | None = None, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, name: str, status: int | None = None, headers: Mapping[str, str] | None = None, *, connected: bool = True
+    ) -> None:
         match status:
             case 401 | 403:
                 reason, problem = "provider_refused", "refused the key. An admin can replace it"
@@ -56,8 +59,11 @@ class ProviderFailed(Refusal):
                 reason, problem = "provider_unreachable", "did not answer in time, or could not be reached"
             case _:
                 reason, problem = "provider_failed", "failed, or gave an answer that makes no sense"
-        super().__init__(502, reason, f"The provider {name} {problem}{f' (HTTP {status})' if status else ''}.")
+        super().__init__(
+            502, reason, f"The provider {name} {problem}{f' (HTTP {status})' if status and status != 200 else ''}."
+        )
         self.provider, self.answered = name, status
+        self.did_no_work = not connected or (status or 0) >= 300  # and so sends no bill
         asked = (headers or {}).get("retry-after", "") if status == 429 else ""
         self.rest_s = min(int(asked[:9]), LONGEST_REST_S) if asked.isdecimal() else 0
         if self.rest_s:
@@ -65,26 +71,54 @@ class ProviderFailed(Refusal):
 
 
 @contextlib.contextmanager
+def http_failures(name: str) -> Iterator[None]:
+    """Turns what `http_client`, reading its answer or a time-out raise inside into `ProviderFailed`."""
+    import httpx2
+
+    try:
+        yield
+    except httpx2.HTTPStatusError as error:
+        raise ProviderFailed(name, error.response.status_code, error.response.headers) from None
+    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+        raise ProviderFailed(name, connected=False) from None
+    except (httpx2.RequestError, OSError):
+        raise ProviderFailed(name) from None
+    except ValueError:
+        raise ProviderFailed(name, 200) from None
+
+
+@contextlib.contextmanager
 def provider_failures(name: str) -> Iterator[None]:
-    """Turns what the OpenAI client, its sockets or a time-out raise inside into `ProviderFailed`."""
+    """The same for `openai_client` and its sockets."""
     import httpx2
     import openai
     import websockets
 
-    try:
-        yield
-    except (openai.APIStatusError, httpx2.HTTPStatusError, websockets.InvalidStatus) as error:
-        raise ProviderFailed(name, error.response.status_code, error.response.headers) from None
-    except (
-        openai.APIConnectionError,
-        openai.WebSocketConnectionClosedError,
-        httpx2.RequestError,
-        websockets.WebSocketException,
-        OSError,
-    ):
-        raise ProviderFailed(name) from None
-    except (openai.OpenAIError, ValueError):
-        raise ProviderFailed(name, 200) from None
+    with http_failures(name):
+        try:
+            yield
+        except (openai.APIStatusError, websockets.InvalidStatus) as error:
+            raise ProviderFailed(name, error.response.status_code, error.response.headers) from None
+        except (
+            openai.APIConnectionError,
+            openai.WebSocketConnectionClosedError,
+            websockets.WebSocketException,
+        ) as error:
+            unreached = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise ProviderFailed(name, connected=not unreached) from None
+        except openai.OpenAIError:
+            raise ProviderFailed(name, 200) from None
+
+
+def http_client(**options: Any) -> "httpx2.AsyncClient":
+    """Blocks while it reads the certificates. It follows no redirect, so nothing goes to another address."""
+    import httpx2
+
+    return httpx2.AsyncClient(
+        timeout=httpx2.Timeout(ANSWER_WITHIN_S, connect=CONNECT_WITHIN_S),
+        limits=httpx2.Limits(max_connections=20, keepalive_expiry=KEEP_CONNECTION_S),
+        **options,
+    )
 
 
 async def openai_client(endpoint: Endpoint) -> "AsyncOpenAI":
@@ -96,16 +130,14 @@ def _openai_client(endpoint: Endpoint) -> "AsyncOpenAI":
     # The SDK cannot be told to ignore these. They would send someone else's keys along, or log what was said.
     for variable in [name for name in os.environ if name.startswith("OPENAI_")]:
         os.environ.pop(variable, None)
-    import httpx2
     import openai
 
     client = openai.AsyncOpenAI(  # also for Azure: AsyncAzureOpenAI dials an address that has no live sessions
         base_url=endpoint.address,
         api_key=endpoint.key or "none",
         default_headers={"api-key": endpoint.key} if endpoint.kind == Kind.AZURE else None,
-        timeout=openai.Timeout(ANSWER_WITHIN_S, connect=CONNECT_WITHIN_S),
         max_retries=0,
-        http_client=httpx2.AsyncClient(limits=httpx2.Limits(max_connections=20, keepalive_expiry=KEEP_CONNECTION_S)),
+        http_client=http_client(),
     )
     _ = client.audio, client.chat, client.live, client.realtime  # each is imported at its first use
     return client

@@ -24,7 +24,6 @@ from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.mailbox import Mailbox
 from calls.runtime.switchboard import in_room
-from calls.speech.engine import seat_of
 from voicehook.refusal import Refusal
 
 IDENTITY = re.compile(r"[A-Za-z0-9._-]{1,128}")
@@ -85,7 +84,7 @@ def _label(wish: requests.Join) -> str:
 async def _enter(live: LiveRoom, session: str, wish: requests.Join, notice: Json | None, wakes: bool) -> Json:
     label, idle_timeout_s = _label(wish), wish.idle_timeout * 60
     identity = wish.identity or f"{slugify(label) or 'agent'}-bridge-{secrets.token_hex(2)}"
-    seat = seat_of(live.call.language, wish.voice or "")
+    seat = live.cloud.seat_of(wish.voice or "")
     operator = Operator(identity, label, wish.model or "", idle_timeout_s, seat, wish.username or "")
     mailbox = Mailbox(identity, wakes_for_company=wakes)
     mailbox.once = {"notice": notice} if notice else {}

@@ -78,7 +78,7 @@ class JobsForm(ProviderForm):
             if (microusd := self.cleaned_data[price_field(job, unit)]) is None:
                 Price.objects.filter(**priced).delete()
             else:
-                Price.objects.update_or_create({"microusd": microusd}, **priced)
+                Price.objects.update_or_create({"microusd": microusd}, None, **priced)
 
 
 def priced_parts(provider: Provider) -> list[tuple[Job, Unit]]:

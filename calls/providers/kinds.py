@@ -29,12 +29,14 @@ OFFERS = {
     ),
     Kind.AZURE: Offer(dict.fromkeys(Job, ""), voices=OPENAI_VOICES),
     Kind.ELEVENLABS: Offer(
-        {Job.RECOGNITION: "scribe_v2", Job.SYNTHESIS: "eleven_flash_v2_5"}, "https://api.elevenlabs.io"
+        {Job.RECOGNITION: "scribe_v2", Job.SYNTHESIS: "eleven_flash_v2_5"},
+        "https://api.elevenlabs.io",
+        "George=JBFqnCBsd6RMkjVDRZzb Rachel=21m00Tcm4TlvDq8ikWAM",
     ),
     Kind.DEEPGRAM: Offer(
         {Job.RECOGNITION: "nova-3", Job.SYNTHESIS: "aura-2"},
         "https://api.deepgram.com",
-        "thalia-en apollo-en helena-en orion-en",
+        "thalia-en apollo-en helena-en orion-en viktoria-de julius-de celeste-es nestor-es agathe-fr hector-fr",
     ),
     Kind.COMPATIBLE: Offer({Job.RECOGNITION: "", Job.SYNTHESIS: "", Job.CHAT: ""}),
 }

@@ -37,6 +37,7 @@ from calls.room.turns import Turns
 from calls.room.work import Works
 
 HEARTBEAT_S = 30
+QUIET_CHECK_S = 0.25
 
 
 class Room:
@@ -129,6 +130,13 @@ class Room:
         self.outbox.send(Notice(kind, f"{self.phrases.line(kind)} {cause}".strip()), self.roster.everyone)
         if aloud:
             self.delta.once(kind, even_if_strict=True)
+
+    def mention(self, line: str) -> None:
+        """Once, and when nobody is talking, for the end of a turn would drop it."""
+        if self.floor.is_free and not self.says.unfinished:
+            self.delta.once(line, even_if_strict=True)
+        else:
+            self.clock.after(QUIET_CHECK_S, f"mention {line}", lambda: self.mention(line))
 
     def _beat(self) -> None:
         self.outbox.send(Heartbeat(self.clock.now, self.name), self.roster.everyone)

@@ -12,6 +12,8 @@ from calls.models import Call
 from calls.room import effects
 from calls.room.room import Room
 from calls.room.roster import Person
+from calls.runtime.cloud import Cloud
+from calls.runtime.hiring import Hires
 from calls.runtime.liaison import Liaison
 from calls.runtime.line import Line
 from calls.runtime.mailbox import Mailbox
@@ -29,7 +31,7 @@ MOST_CLOSED_MAILBOXES = 8
 
 
 class LiveRoom:
-    def __init__(self, call: Call, preferences: VoiceSettings) -> None:
+    def __init__(self, call: Call, preferences: VoiceSettings, hires: Hires) -> None:
         self.call = call
         self.terms = Terms(preferences.vocabulary)
         self.lines: dict[str, Line] = {}
@@ -38,10 +40,11 @@ class LiveRoom:
         self._epoch = time.time() - time.monotonic()
         self._seat = seat_of(call.language, preferences.voice) or 0
         self._room = Room(call.slug, call.language, self._now(), solo=call.solo, seat=self._seat)
-        self.speaker = Speaker(self.lines.values(), self.change)
+        self._meter = Meter(call, hires, self._room.airtime, self.change)
+        self.cloud = Cloud(hires, call.language, self._seat, self._meter, self.change)
+        self.speaker = Speaker(self.lines.values(), self.cloud, self.change)
         self.recorder = Recorder(call.pk, self._record_failed, self._errand_done)
         self.liaison = Liaison(call, self.change, self.terms)
-        self._meter = Meter(call, self._room.airtime, self.change)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
 
@@ -72,6 +75,7 @@ class LiveRoom:
         following.cancel()
         overseeing.cancel()
         self.speaker.close()
+        await self.cloud.close()
         await self._meter.close()
         for line in self.lines.values():
             line.close(reason)
@@ -91,10 +95,11 @@ class LiveRoom:
             raise CallOver(self._room.ended)
         if earlier := self.lines.get(person.identity):
             self.disconnect(earlier, "replaced")
-        line = Line(person, self.change, ears, self._patience_ms, self.terms)
+        line = Line(person, self.change, self.cloud.ears(ears), self._patience_ms, self.terms)
         with self.change() as room:
             room.people.joined(person)
             self.lines[person.identity] = line
+        self.cloud.tell_what_is_unavailable()
         return line
 
     def disconnect(self, line: Line, reason: str) -> None:

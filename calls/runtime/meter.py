@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -10,16 +10,19 @@ from django.conf import settings
 from django.db import Error
 from django.urls import reverse
 
-from accounts.models import Account
-from billing.limits import admit
+from accounts.models import Account, VoiceSettings
+from billing.limits import OverLimit, admit
 from billing.models import EuroRate, Unit
-from billing.prices import LOCAL, LOCAL_ITEMS, Rate, rate_for
+from billing.prices import LOCAL, Rate, rate_for
 from billing.tabs import Tab
 from calls.models import Call
 from calls.room.airtime import Airtime
-from calls.room.purse import GOODBYE_S, Funds, Tariff
+from calls.room.purse import CUT_S, GOODBYE_S, Funds, Tariff
 from calls.room.room import Room
 from calls.runtime.database import in_database
+from calls.runtime.hiring import SPEECH_JOBS, Hire, Hires
+from calls.runtime.till import Till
+from voicehook.providers import Job
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
@@ -30,28 +33,42 @@ REPORT_FREE_EVERY_S = 300
 
 
 class SpeechRates(NamedTuple):
-    recognition: Rate
-    synthesis: Rate
+    local: dict[Job, Rate]
+    local_per_second: int
+    most_per_second: int
 
     @classmethod
-    def of(cls, account_id: int) -> "SpeechRates":
-        return cls(*(rate_for(account_id, LOCAL, item, Unit.MILLISECONDS) for item in LOCAL_ITEMS))
+    def of(cls, account_id: int, hires: Mapping[Job, Hire]) -> "SpeechRates":
+        local = {job: rate_for(account_id, LOCAL, job, Unit.MILLISECONDS) for job in SPEECH_JOBS}
+        here = {job: rate.cost(1000) for job, rate in local.items()}
+        most = sum(max(cost, hires[job].per_second if job in hires else 0) for job, cost in here.items())
+        return cls(local, sum(here.values()), most)
 
-    @property
-    def most_per_second(self) -> int:
-        return sum(rate.cost(1000) for rate in self)
 
-
-def require_funds(account_id: int) -> None:
-    if most_per_second := SpeechRates.of(account_id).most_per_second:
-        admit(account_id, SHORTEST_CALL_S * most_per_second)
+def require_funds(preferences: VoiceSettings, language: str) -> None:
+    hires = Hires.of(preferences, language)
+    if unpriced := [refusal for refusal in hires.unavailable if isinstance(refusal, OverLimit)]:
+        raise unpriced[0]
+    if most_per_second := SpeechRates.of(preferences.pk, hires.by_job).most_per_second:
+        admit(preferences.pk, SHORTEST_CALL_S * most_per_second)
 
 
 class Meter:
-    def __init__(self, call: Call, airtime: Airtime, change: Callable[[], AbstractContextManager[Room]]) -> None:
+    def __init__(
+        self, call: Call, hires: Hires, airtime: Airtime, change: Callable[[], AbstractContextManager[Room]]
+    ) -> None:
         self._tab = Tab(call.account_id, call.origin)
+        self.till = Till(self._tab, self._cover_requests)
+        self._hired = dict(hires.by_job)
+        self._hired_ms = dict.fromkeys(SPEECH_JOBS, 0)  # airtime that a provider bills, and local speech does not
         self._airtime, self._change = airtime, change
         self._rates: SpeechRates | None = None
+        self._funded = asyncio.Event()
+        self._bound, self._has_run_out = "usage_unavailable", False
+
+    def count_as_local(self, job: Job) -> None:
+        self._count()
+        del self._hired[job]
 
     def start(self) -> None:
         self._task = asyncio.create_task(self._run())
@@ -63,7 +80,7 @@ class Meter:
 
     async def _run(self) -> None:
         try:
-            self._rates = await in_database(SpeechRates.of, self._tab.account_id)
+            self._rates = await in_database(SpeechRates.of, self._tab.account_id, dict(self._hired))
             await (self._keep_funded(self._rates) if self._rates.most_per_second else self._keep_reporting())
         except Exception:
             log.exception("Cannot meter %s", self._tab.origin)
@@ -80,14 +97,36 @@ class Meter:
 
     async def _keep_funded(self, rates: SpeechRates) -> None:
         top_up_url = settings.PUBLIC_URL + reverse("usage")
-        tariff = Tariff(self._count, rates.most_per_second, await in_database(EuroRate.current), top_up_url)
+        self._tariff = Tariff(self._count, rates.most_per_second, await in_database(EuroRate.current), top_up_url)
+        self._for_goodbye = CUT_S * rates.most_per_second + GOODBYE_S * rates.local_per_second
         while True:
-            funds = await self._reserve(RESERVE_S * rates.most_per_second)
+            await self._renew()
+            self._funded.set()
+            await asyncio.sleep(RESERVE_EVERY_S)
+
+    async def _renew(self) -> None:
+        self._fund(await self._reserve(RESERVE_S * self._tariff.most_per_second + self.till.held))
+
+    def _fund(self, funds: Funds) -> None:
+        if not self._has_run_out:
+            self._bound, self._has_run_out = funds.bound, not funds.covered
             with self._change() as room:
                 if not room.ended:
                     self._airtime.start()
-                    room.purse.fund(tariff, funds)
-            await asyncio.sleep(RESERVE_EVERY_S)
+                    room.purse.fund(self._tariff, funds)
+
+    async def _cover_requests(self) -> None:
+        """A request that the account cannot pay for begins the goodbye, which local speech then says."""
+        await self._funded.wait()
+        if self._is_short:
+            await self._renew()
+        if self._is_short:
+            self._fund(Funds(0, self._bound))
+            raise Refusal(402, self._bound, "The account cannot pay for more.")
+
+    @property
+    def _is_short(self) -> bool:
+        return self._has_run_out or self._count() + self.till.held + self._for_goodbye > self._tab.covered
 
     async def _reserve(self, wanted: int) -> Funds:
         """While the database is away, the call goes on for as long as its last reservation covers."""
@@ -103,9 +142,11 @@ class Meter:
 
     def _count(self) -> int:
         self._airtime.count()
-        if self._rates:
-            self._tab.note(self._rates.recognition, self._airtime.heard_ms)
-            self._tab.note(self._rates.synthesis, self._airtime.spoken_ms)
+        for job, ms in zip(SPEECH_JOBS, (self._airtime.heard_ms, self._airtime.spoken_ms), strict=True):
+            if job in self._hired:
+                self._hired_ms[job] = ms
+            elif self._rates:
+                self._tab.note(self._rates.local[job], ms - self._hired_ms[job])
         return self._tab.cost
 
     async def _write(self, step: Callable[[], None]) -> None:

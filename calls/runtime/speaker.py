@@ -4,13 +4,16 @@ import asyncio
 import logging
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from calls.room.effects import Script, Send
 from calls.room.packets import Progress
 from calls.room.room import Room
+from calls.runtime.cloud import Cloud
 from calls.runtime.engines import local_engine
 from calls.runtime.line import Line
 from calls.speech.audio import LINE_RATE_HZ
+from calls.speech.cloud.rendition import CloudRendition
 from calls.speech.interfaces import Voice
 from calls.speech.pool import Priority
 from calls.speech.store import ModelUnavailable
@@ -34,11 +37,13 @@ async def _load_voice(language: str, seat: int) -> Voice:
 
 
 class Speaker:
-    def __init__(self, lines: Collection[Line], change: Callable[[], AbstractContextManager[Room]]) -> None:
-        self._lines, self._change = lines, change
+    def __init__(
+        self, lines: Collection[Line], cloud: Cloud, change: Callable[[], AbstractContextManager[Room]]
+    ) -> None:
+        self._lines, self._cloud, self._change = lines, cloud, change
         self._voices: dict[tuple[str, int], asyncio.Task[Voice]] = {}
         self._task: asyncio.Task[None] | None = None
-        self._playing: Rendition | None = None
+        self._playing: Rendition | CloudRendition | None = None
         self._prepared: tuple[Script, Rendition] | None = None
         self._sent_s = 0.0
         self._told: Progress | None = None
@@ -59,6 +64,8 @@ class Speaker:
         return self._voices[language, seat]
 
     def prepare(self, script: Script) -> None:
+        if self._cloud.voice(script.language, script.seat):
+            return  # nothing is bought that may never be played
         voice = self.voice(script.language, script.seat)
         if voice.done() and not voice.exception():
             self._discard_prepared()
@@ -97,11 +104,20 @@ class Speaker:
         voice = Remembering(voice) if script.fixed else voice
         return Rendition(local_engine().pool, voice, script.text, script.language, script.start)
 
+    async def _here(self, script: Script) -> Rendition:
+        return self._rendition(script, await asyncio.shield(self.voice(script.language, script.seat)))
+
+    def _in_cloud(self, script: Script) -> CloudRendition | None:
+        async def instead(start: int) -> Rendition:
+            return await self._here(replace(script, start=start))
+
+        voice = self._cloud.voice(script.language, script.seat)
+        return CloudRendition(voice, script.text, script.start, fixed=script.fixed, instead=instead) if voice else None
+
     async def _play(self, script: Script) -> None:
         try:
             if not self._playing:
-                voice = self.voice(script.language, script.seat)
-                self._playing = self._rendition(script, await asyncio.shield(voice))
+                self._playing = self._in_cloud(script) or await self._here(script)
             while (sound := await self._playing.next_piece()) is not None:
                 for line in self._lines if len(sound) else ():
                     line.play(sound)

@@ -26,6 +26,7 @@ from calls.room.packets import Json
 from calls.room.roster import Person
 from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for
+from calls.runtime.hiring import Hires, wants_providers
 from calls.runtime.line import Line
 from calls.runtime.live import LiveRoom
 from voicehook.background import forever, spawn
@@ -71,8 +72,9 @@ class Switchboard:
         redeemed = await in_database(redeem_ticket, call_id, ticket, self.channel)
         call, guest = redeemed.call, Person(f"guest:{redeemed.pk}", redeemed.guest_name, is_guest=True)
         preferences = await in_database(VoiceSettings.of, call.account)
+        hires = await in_database(Hires.of, preferences, call.language) if wants_providers(preferences) else Hires()
         if call.pk not in self.rooms:
-            self.rooms[call.pk] = LiveRoom(call, preferences)
+            self.rooms[call.pk] = LiveRoom(call, preferences, hires)
             spawn(self._run(self.rooms[call.pk]))
         live = self.rooms[call.pk]
         try:

@@ -1,5 +1,8 @@
 """The one in-memory form of sound: mono float32 between -1 and 1."""
 
+import io
+import wave
+
 import numpy as np
 import soxr
 from numpy.typing import NDArray
@@ -21,6 +24,13 @@ def from_pcm(pcm: bytes) -> Samples:
 
 def to_pcm(samples: Samples) -> bytes:
     return bytes((samples.clip(-1, 1) * 32767).astype("<i2"))
+
+
+def to_wav(samples: Samples, rate_hz: int) -> bytes:
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((1, 2, rate_hz, 0, "NONE", ""))
+        sound.writeframes(to_pcm(samples))
+    return file.getvalue()
 
 
 class Resampler:

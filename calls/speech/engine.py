@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from calls.speech.audio import MODEL_RATE_HZ, silence
 from calls.speech.detection.batch import DetectionBatch
 from calls.speech.detection.vad import VoiceDetector
-from calls.speech.interfaces import Recogniser, Voice
+from calls.speech.interfaces import Recogniser, RemoteRecogniser, Voice
 from calls.speech.pool import Pool
 from calls.speech.recognition.moonshine import Moonshine
 from calls.speech.recognition.vocabulary import Vocabulary
@@ -35,6 +35,8 @@ def seat_of(language: str, wish: str) -> int | None:
 class Ears:
     recogniser: Recogniser
     judge: TurnJudge
+    is_quick: bool = False  # and it hears whether a phrase sounds finished
+    remote: RemoteRecogniser | None = None  # gives the words while it lasts
 
 
 class LocalEngine:
@@ -58,7 +60,7 @@ class LocalEngine:
                 recogniser = Whisper(self.store, "small", language)  # base gets half of the words in German wrong
             # The first run is slow, and sets aside the memory for the longest phrase.
             recogniser.recognise(silence(10 * MODEL_RATE_HZ), Vocabulary(), threading.Event())
-            return Ears(recogniser, TurnJudge(language))
+            return Ears(recogniser, TurnJudge(language), is_quick=fast)
 
         return await self._once((language, fast), load)
 

@@ -26,6 +26,16 @@ class Recogniser(Protocol):
         """Blocks. `speech` is at the model rate and may be only noise; once `abandoned` is set, any result will do."""
 
 
+class RemoteRecogniser(Protocol):
+    """One that waits on the network, and so must not have a thread of the pool."""
+
+    @property
+    def is_lost(self) -> bool: ...
+
+    async def recognise(self, speech: Samples, vocabulary: Vocabulary) -> Recognition:
+        """Refuses once it is lost."""
+
+
 @dataclass(frozen=True)
 class Speech:
     rate_hz: int

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +14,17 @@ from calls.speech.detection.batch import Microphone
 from calls.speech.detection.echo import EchoCanceller
 from calls.speech.detection.vad import WINDOW
 from calls.speech.engine import Ears, LocalEngine
+from calls.speech.interfaces import Recognition, RemoteRecogniser
 from calls.speech.pool import Priority
 from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.turn_taking.turn_end import Heard
 from calls.speech.turn_taking.turns import Abandon, Notice, Phrase, Recognise, Step, Turns
+from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
+
+# Most pauses are over sooner, and cost nothing. No turn ends before it has passed.
+SEND_AFTER_S = 0.08
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ class Listener:
             return self._ears.judge.judge(sound, recognition, phrase.earlier_text)
 
         def finish(job: asyncio.Future[Heard]) -> None:
-            if self._jobs.pop(phrase, None) is None:
+            if self._jobs.pop(phrase, None) is None or job.cancelled():
                 return
             if error := job.exception():
                 log.error("Recognition failed", exc_info=error)
@@ -106,6 +111,32 @@ class Listener:
                 self.recognition_ms = round((time.monotonic() - began) * 1000)
             self._take(self._turns.recognised(phrase, Heard("", 1.0) if error else job.result()))
 
-        job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else Priority.PHRASE, recognise)
+        job: asyncio.Future[Heard]
+        if (remote := self._ears.remote) and not (remote.is_lost or phrase.caption_only):
+            job = asyncio.create_task(self._recognise_remotely(remote, phrase, vocabulary, abandoned))
+        else:
+            job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else Priority.PHRASE, recognise)
         job.add_done_callback(finish)
         self._jobs[phrase] = job, abandoned
+
+    async def _recognise_remotely(
+        self, remote: RemoteRecogniser, phrase: Phrase, vocabulary: Vocabulary, abandoned: threading.Event
+    ) -> Heard:
+        """A quick local recogniser listens too, because it tells the end of a turn better than a full stop does."""
+
+        def listen_here() -> asyncio.Future[Recognition]:
+            hear = self._ears.recogniser.recognise
+            return self._engine.pool.run(Priority.PHRASE, lambda: hear(phrase.sound, vocabulary, abandoned))
+
+        here = listen_here() if self._ears.is_quick else None
+        try:
+            await asyncio.sleep(SEND_AFTER_S)
+            recognition = await remote.recognise(phrase.sound, vocabulary)
+            if here:
+                recognition = replace(await here, text=recognition.text or (await here).text)
+        except Refusal:
+            recognition = await (here or listen_here())
+        finally:
+            if here:
+                here.cancel()
+        return self._ears.judge.judge(phrase.sound, recognition, phrase.earlier_text)
