@@ -90,7 +90,7 @@ class Computer:
         await eventually(self.daemon_pid)
 
     async def daemon_pid(self):
-        with contextlib.suppress(OSError), dialing.connect(self.socket_path, 5) as connection:
+        with contextlib.suppress(OSError), contextlib.closing(dialing.connect(self.socket_path, 5)) as connection:
             return peer_pid(connection)
 
     async def spawn(self, *command, **variables):

@@ -3,6 +3,7 @@ import sys
 
 BENCHMARKS = (
     "turns",
+    "bridgectl",
     "lengths",
     "capacity",
     "protocol",

@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import socket
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from voicehook.bridgectl import commands, dialing, protocol
 from voicehook.bridgectl.config import Config, Tokens, Unusable, default_path, default_socket_path
@@ -14,9 +16,15 @@ ANSWERS_WITHIN_S = 70
 OWN_COMMANDS = ("setup URL [--name NAME] [--yes]", "setup --undo [--yes]", "daemon", "run -- COMMAND")
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Its usual 2 would say that no daemon is running."""
+        self.exit(REFUSED, f"{self.format_usage()}{message}\n")
+
+
 def main() -> None:
     usages = [*OWN_COMMANDS, *map(commands.usage, protocol.ACTIONS)]
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         "bridgectl",
         description="Connects the coding agents on this machine to Voicehook.",
         epilog="\n  ".join(["commands:", *usages]),
@@ -54,7 +62,9 @@ def _ask(options: argparse.Namespace, request: protocol.Request) -> int:
     if is_configured:
         Tokens.beside(options.config)  # says at once why a daemon would not start
     try:
-        with dialing.connect_or_start(path, str(options.config) if is_configured else "", ANSWERS_WITHIN_S) as daemon:
+        connection = dialing.connect_or_start(path, str(options.config) if is_configured else "", None)
+        with socket.socket(fileno=connection.detach()) as daemon:
+            daemon.settimeout(ANSWERS_WITHIN_S)
             daemon.sendall(request.line())
             line = daemon.makefile("rb").readline(protocol.LONGEST_LINE)
         reply = json.loads(line)
@@ -77,7 +87,7 @@ def _ask(options: argparse.Namespace, request: protocol.Request) -> int:
 def _setup(options: argparse.Namespace, arguments: list[str]) -> None:
     from voicehook.bridgectl import setup
 
-    parser = argparse.ArgumentParser("bridgectl setup", description="Pairs this machine, and tells its agents.")
+    parser = Parser("bridgectl setup", description="Pairs this machine, and tells its agents.")
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("url", nargs="?", metavar="URL", help="the address at which you open Voicehook")
     which.add_argument("--undo", action="store_true", help="unpair, and take everything out again")
@@ -97,7 +107,7 @@ def _daemon(options: argparse.Namespace, arguments: list[str]) -> None:
 
     from voicehook.bridgectl.private_socket import sole_use_of
 
-    argparse.ArgumentParser("bridgectl daemon", description="Runs the daemon in the foreground.").parse_args(arguments)
+    Parser("bridgectl daemon", description="Runs the daemon in the foreground.").parse_args(arguments)
     config, tokens = Config.read(options.config), Tokens.beside(options.config)
     config = dataclasses.replace(config, socket_path=options.socket or config.socket_path)
     with sole_use_of(config.socket_path):

@@ -1,7 +1,7 @@
 """Reaching the daemon, and starting it. Hooks run this on every tool call, so it imports next to nothing."""
 
+import _socket as socket  # the wrapper around it would take as long to import as Python takes to start
 import os
-import socket
 import stat
 import sys
 import time
@@ -51,8 +51,20 @@ def _start_daemon(config_path: str) -> None:
     """Of several that start at once, all but one find the lock taken and exit."""
     import subprocess
 
-    subprocess.Popen(
-        [sys.executable, "-m", "voicehook.bridgectl", "--config", config_path, "daemon"],
+    # Through a shell that leaves at once, so that the daemon is nobody's child and outlives the agent.
+    subprocess.run(
+        [
+            "/bin/sh",
+            "-c",
+            '"$@" &',
+            "sh",
+            sys.executable,
+            "-m",
+            "voicehook.bridgectl",
+            "--config",
+            config_path,
+            "daemon",
+        ],
         cwd=package_root(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

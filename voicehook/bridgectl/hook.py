@@ -7,8 +7,8 @@ Whatever goes wrong, it prints nothing and exits 0, and the agent goes on as it 
     up:   +, once the output is printed
 """
 
+import _socket as socket
 import os
-import socket
 import sys
 import time
 
@@ -55,18 +55,17 @@ def _run(path: str, config_path: str, mode: str, request: bytes) -> int:
 
 def _exchange(connection: socket.socket, mode: str, request: bytes) -> int | None:
     """The exit code, or none if the daemon went away."""
-    with connection:
-        try:
-            connection.sendall(f"claude {mode} ".encode() + request)
-            reply = b"".join(iter(lambda: connection.recv(65_536), b""))
-        except ConnectionError:
-            return None
-        if len(reply) > 1:
-            stream = sys.stderr if reply.startswith(b"2") else sys.stdout
-            stream.buffer.write(reply[1:])
-            stream.flush()
-            connection.sendall(b"+")
-        return int(reply[:1]) if reply else None
+    try:
+        connection.sendall(f"claude {mode} ".encode() + request)
+        reply = b"".join(iter(lambda: connection.recv(65_536), b""))
+    except ConnectionError:
+        return None
+    if len(reply) > 1:
+        stream = sys.stderr if reply.startswith(b"2") else sys.stdout
+        stream.buffer.write(reply[1:])
+        stream.flush()
+        connection.sendall(b"+")
+    return int(reply[:1]) if reply else None
 
 
 def _leave_the_rest_to_a_child() -> None:

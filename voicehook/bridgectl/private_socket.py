@@ -56,7 +56,7 @@ async def serving(path: str, handler: Handler, longest_line: int) -> AsyncIterat
         _remove(path)
 
 
-def peer_pid(connection: socket.socket) -> int:
+def peer_pid(connection: socket.SocketType) -> int:
     if sys.platform == "darwin":
         return connection.getsockopt(0, LOCAL_PEERPID)
     return int(struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])

@@ -49,10 +49,11 @@ class Session:
         self._reported_stop_key = ""
         self._open: dict[str, tuple[wire.Ask, Callable[[wire.Delivery], None]]] = {}
         outbox.sessions[target] = self
-        self.update(workspace=workspace, project=PurePath(workspace).name)
+        self.update(workspace=printable(workspace), project=PurePath(workspace).name)
 
     def update(self, **fields: Any) -> None:
-        fields |= {name: cut(" ".join(fields[name].split()), most) for name, most in LONGEST.items() if name in fields}
+        for name in LONGEST.keys() & fields:
+            fields[name] = cut(" ".join(printable(fields[name]).split()), LONGEST[name])
         if any(getattr(self.state, name) != value for name, value in fields.items()):
             self.state = self.state.model_copy(update=fields)
             self.outbox.note(self)

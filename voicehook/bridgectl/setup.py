@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import tomlkit
@@ -19,12 +20,16 @@ from voicehook.bridgectl.settings_file import Change
 from voicehook.bridgectl.uplink import Server
 from voicehook.refusal import Refusal
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 
 def set_up(path: Path, wishes: dict[str, str], *, is_agreed: bool) -> None:
     earlier = Config.read(path) if path.exists() else None
     config = dataclasses.replace(earlier, **wishes) if earlier else Config(**wishes)
     if earlier and earlier.server != config.server:
         raise Unusable(f"This machine is paired with {earlier.server}. Run `bridgectl setup --undo` first.")
+    if config.server.startswith("http:") and urlsplit(config.server).hostname not in LOOPBACK:
+        print("Over http://, anyone on the way can read your conversations and take the tokens.", file=sys.stderr)
     _show_and_ask(agent_settings.changes(path, config), is_agreed)
     if not (earlier and _is_paired(config, path)):
         write_whole(path.with_name("tokens.json"), json.dumps(dataclasses.asdict(_pair(config))).encode())
@@ -52,6 +57,8 @@ def undo(path: Path, *, is_agreed: bool) -> None:
     _stop_daemon(config.socket_path)
     for name in ("tokens.json", agent_settings.LAUNCHER, "daemon.log", "daemon.log.1"):
         path.with_name(name).unlink(missing_ok=True)
+    for suffix in (".lock", ".sessions"):
+        Path(config.socket_path + suffix).unlink(missing_ok=True)
     print("Undone. Restart the agents that are running.")
 
 
@@ -100,7 +107,7 @@ def _pair(config: Config) -> Tokens:
 def _stop_daemon(socket_path: str) -> None:
     """Returns once it has let go of its lock."""
     try:
-        with dialing.connect(socket_path + dialing.AGENTS, 5) as connection:
+        with contextlib.closing(dialing.connect(socket_path + dialing.AGENTS, 5)) as connection:
             connection.sendall(b"stop\n")
     except (FileNotFoundError, ConnectionError):
         return

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
 ROLL_CALL_AFTER_S = 5  # by then, the agents that outlived the last daemon are back
+ROLL_CALL_EVERY_S = 60
 UNREACHABLE = "engine_unreachable"
 
 
@@ -55,6 +56,7 @@ class Server:
 class Uplink:
     def __init__(self, server: Server, config: Config, tokens: Tokens, outbox: Outbox) -> None:
         self._server, self._name, self._tokens, self._outbox = server, config.name, tokens, outbox
+        self._reporting = asyncio.Lock()  # or a roll call could end a session whose first report overtook it
         self.problem = "Not yet connected."
 
     async def run(self) -> None:
@@ -69,7 +71,9 @@ class Uplink:
                     group.create_task(self._fetch())
                     await asyncio.sleep(ROLL_CALL_AFTER_S)
                     pause_s = FIRST_PAUSE_S
-                    await self._call_the_roll()
+                    while True:
+                        await self._call_the_roll()
+                        await asyncio.sleep(ROLL_CALL_EVERY_S)
             except* Refusal as lost:
                 if self.problem != (problem := explained(lost.exceptions[0])):
                     log.warning("%s", problem)
@@ -78,9 +82,10 @@ class Uplink:
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
     async def _call_the_roll(self) -> None:
-        """Ends what ended while no daemon was running."""
-        alive = [target.model_dump() for target in self._outbox.sessions][: wire.MOST_SESSIONS]
-        await self._ask("POST", "report", {"name": self._name, "alive": alive})
+        """Ends what ended while no daemon was running, or whose last report was refused."""
+        async with self._reporting:
+            alive = [target.model_dump() for target in self._outbox.sessions][: wire.MOST_SESSIONS]
+            await self._ask("POST", "report", {"name": self._name, "alive": alive})
 
     async def _fetch(self) -> None:
         while True:
@@ -95,7 +100,8 @@ class Uplink:
             if isinstance(item, wire.Receipt):
                 await self._ask("POST", "receipts", item.model_dump(mode="json"))
             else:
-                await self._ask("POST", "report", {"name": self._name, "sessions": [item.model_dump(mode="json")]})
+                async with self._reporting:
+                    await self._ask("POST", "report", {"name": self._name, "sessions": [item.model_dump(mode="json")]})
         except Refusal as refusal:
             if refusal.status not in (400, 413, 422, 429, 500):
                 raise

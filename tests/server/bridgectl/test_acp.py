@@ -38,4 +38,4 @@ async def test_the_terminal_and_voicehook_share_an_agent(computer, person):
 
 async def test_a_program_that_is_no_agent_is_named(computer):
     ran = await computer.bridgectl("run", "--", "true")
-    assert (ran.code, ran.err) == (2, "true has exited. Does it speak the Agent Client Protocol?\n")
+    assert (ran.code, ran.err) == (2, "true has exited, or does not answer. Does it speak the Agent Client Protocol?\n")

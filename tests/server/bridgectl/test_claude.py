@@ -18,7 +18,7 @@ async def test_a_turn_shows_its_state_and_descriptions_and_each_message_once(cla
     call = await claude.begin("Bash", {"command": "make SECRET=1", "description": "Build it"})
     await claude.seen.row(state="running", activity="Build it")
     assert await claude.complete(call) == NOTHING
-    await claude.begin("Write", {"file_path": "/shop/cart.py", "content": "SECRET"})
+    await claude.begin("Write", {"file_path": "/shop/cart\ud800.py", "content": "SECRET"})
     await claude.seen.row(activity="Writing cart.py")
     await claude.stop("Done. Shall I push?")
     await claude.seen.row(state="decision", name="shop · Fix the cart", activity="")

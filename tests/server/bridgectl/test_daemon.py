@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from calls.runtime.database import in_database
 from tests.agents.claude import Claude
 from tests.agents.computer import eventually
 from tests.server.bridgectl.conftest import Seen
@@ -83,7 +82,9 @@ async def test_an_agent_cannot_approve_but_its_person_can(claude):
     assert await hook == NOTHING
 
 
-async def test_a_hook_starts_the_daemon_and_another_takes_over_from_one_that_was_killed(paired_computer, person):
+async def test_a_hook_starts_the_daemon_and_another_takes_over_from_one_that_was_killed_or_stopped(
+    paired_computer, person
+):
     idle, busy = [await (await Claude.open(paired_computer)).start() for _ in range(2)]
     hook = busy.request(await busy.begin("Bash", {"command": "make"}))
     seen = Seen(person, idle.address)
@@ -98,8 +99,12 @@ async def test_a_hook_starts_the_daemon_and_another_takes_over_from_one_that_was
     assert await hook == NOTHING
     await seen.questions()
     await Seen(person, busy.address).row(state="running")
+    await seen.row(takesWords=True)
+    second = await paired_computer.daemon_pid()
+    os.kill(second, signal.SIGTERM)
+    await eventually(paired_computer.daemon_pid, lambda pid: pid not in (None, second))
     await seen.tell("Still there?")
-    assert (await idle.waker).err.endswith("Still there?")
+    assert (await idle.wake()).endswith("Still there?")
 
 
 async def test_what_happens_while_the_server_is_down_is_reported_when_it_is_back(paired_computer, person, http):
@@ -141,7 +146,7 @@ async def test_what_ended_while_no_daemon_ran_leaves_the_roster(paired_computer,
     tokens = json.loads(paired_computer.config_path.with_name("tokens.json").read_bytes())
     machine.headers = {"Authorization": f"Bearer {tokens['agent']}"}
     await machine.start()
-    assert await in_database(person.account.conversations.count) == 1
+    await Seen(person, "claude").row()
     monkeypatch.setattr("voicehook.bridgectl.uplink.ROLL_CALL_AFTER_S", 0)
     await paired_computer.start_daemon()
     await Seen(person, "claude").gone()

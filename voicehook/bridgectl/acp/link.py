@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import socket
 from collections.abc import Sequence
 
 from pydantic import TypeAdapter
@@ -49,7 +50,8 @@ async def stay_linked(outbox: Outbox, socket_path: str, config_path: str) -> Non
     while True:
         with contextlib.suppress(OSError):
             connection = await asyncio.to_thread(connect_or_start, socket_path + AGENTS, config_path, 5)
-            await _converse(outbox, *await asyncio.open_unix_connection(sock=connection, limit=LONGEST_LINE))
+            daemon = socket.socket(fileno=connection.detach())
+            await _converse(outbox, *await asyncio.open_unix_connection(sock=daemon, limit=LONGEST_LINE))
         await asyncio.sleep(RECONNECT_AFTER_S)
 
 

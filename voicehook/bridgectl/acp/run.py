@@ -19,6 +19,7 @@ from voicehook.bridgectl.config import Config, Unusable
 from voicehook.bridgectl.sessions import Outbox
 from voicehook.bridgectl.tasks import first_of, spawn
 
+GREETS_WITHIN_S = 120  # `npx` may have to fetch it first
 LONGEST_LINE = 64 * 2**20
 
 
@@ -39,10 +40,12 @@ async def run(command: list[str], config_path: Path, config: Config) -> None:
     chat = Chat(outbox, _name_of(command[0]))
     agent = acp.connect_to_agent(cast(acp.Client, chat), process.stdin, process.stdout)
     leaving = asyncio.Event()
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, leaving.set)
 
     async def converse() -> None:
         client = schema.Implementation(name="voicehook", version="1")
-        greeting = await agent.initialize(acp.PROTOCOL_VERSION, client_info=client)
+        greeting = await asyncio.wait_for(agent.initialize(acp.PROTOCOL_VERSION, client_info=client), GREETS_WITHIN_S)
         session_id = (await agent.new_session(str(Path.cwd()), mcp_servers=[])).session_id
 
         def interrupt() -> None:
@@ -67,15 +70,18 @@ async def run(command: list[str], config_path: Path, config: Config) -> None:
             raise ConnectionError
     except acp.RequestError as error:
         raise Unusable(f"{command[0]} refused to start a session: {error}") from None
-    except ConnectionError:
-        raise Unusable(f"{command[0]} has exited. Does it speak the Agent Client Protocol?") from None
+    except (ConnectionError, TimeoutError):
+        raise Unusable(
+            f"{command[0]} has exited, or does not answer. Does it speak the Agent Client Protocol?"
+        ) from None
     finally:
         await agent.close()
         await _stop(process)
 
 
 async def _stop(process: asyncio.subprocess.Process) -> None:
-    for step in (process.terminate, process.kill):
+    assert process.stdin
+    for step in (process.stdin.close, process.terminate, process.kill):
         if process.returncode is None:
             step()
             await asyncio.wait([asyncio.ensure_future(process.wait())], timeout=2)

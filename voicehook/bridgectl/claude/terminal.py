@@ -42,7 +42,7 @@ class Terminal(Session):
         self.transcript = Transcript(transcript)
         self._reading = asyncio.Lock()
         self._newest_event_at = 0.0
-        self._turns = 0
+        self._steps = 0  # tells whether work went on meanwhile
         self._at_work = asyncio.Event()
         self._waker: HookCall | None = None
         self._supplements: list[wire.Delivery] = []
@@ -127,12 +127,12 @@ class Terminal(Session):
         self.update(takes_words=is_idle and bool(self._waker), takes_supplement=is_attended and not is_idle)
 
     def _work(self, activity: str) -> None:
-        self._turns += 1
+        self._steps += 1
         self._at_work.set()
         self._set(working=True, activity=activity, awaiting="", awaited="")
 
     async def _finish(self, event: Json) -> None:
-        turns, prompt_id = self._turns, event.get("prompt_id")
+        steps, prompt_id = self._steps, event.get("prompt_id")
         reply = (event.get("last_assistant_message") or "").strip()
         if event["hook_event_name"] == "StopFailure":
             reply = reply or f"The turn ended with an error: {event.get('error')}"
@@ -140,12 +140,12 @@ class Terminal(Session):
         awaited = "" if "command" in background else background.get("description", "")
         resting = {"working": False, "activity": "", "awaiting": "child" if background else "", "awaited": awaited}
         reading = spawn(self._catch_up_with(prompt_id, reply))
-        if not (await asyncio.wait([reading], timeout=0.05))[0] and turns == self._turns:
+        if not (await asyncio.wait([reading], timeout=0.05))[0] and steps == self._steps:
             self._set(**resting)  # a long history must not keep the lamp lit
         await reading
         if reply != self.transcript.newest_reply:
             self.say(message(prompt_id or self.transcript.turn, "assistant", reply))
-        if turns == self._turns:
+        if steps == self._steps:
             self._set(**resting)
             self._return_supplements()
         if event["hook_event_name"] != "Interrupt":  # whoever interrupts is at the terminal, and needs no ring

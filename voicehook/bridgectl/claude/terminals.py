@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+from collections import deque
 from pathlib import Path
 
 import psutil
@@ -24,23 +25,33 @@ class Terminals:
     def __init__(self, outbox: Outbox, memory: Path) -> None:
         self._outbox, self._memory = outbox, memory
         self._processes: dict[Terminal, psutil.Process] = {}
+        self._ended: deque[wire.Target] = deque(maxlen=100)
         self._remembered: list[Json] = []
 
     async def serve_hook(self, header: list[str], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         mode, pid, entrypoint, at, length = header
         body = await reader.readexactly(min(int(length), LONGEST_EVENT))
         hook = HookCall(mode, float(at), reader, writer)
-        try:
-            event = json.loads(body)
-            target = wire.Target(agent="claude", session_id=event["session_id"], pid=int(pid))
-            with contextlib.suppress(psutil.NoSuchProcess):
-                terminal = self._outbox.sessions.get(target)
-                if not isinstance(terminal, Terminal):
-                    terminal = self._add(target, event["cwd"], event["transcript_path"])
-                    terminal.update(headless=entrypoint.startswith("sdk"), parent=self._parent_of(terminal))
+        # Not released when the daemon stops, so that a waiting hook comes back to the next one.
+        with logging_failure(), contextlib.suppress(psutil.NoSuchProcess):
+            if terminal := self._terminal_of(event := json.loads(body), int(pid), entrypoint, mode):
                 await terminal.on_hook(hook, event)
-        finally:
-            hook.release()
+        hook.release()
+
+    def _terminal_of(self, event: Json, pid: int, entrypoint: str, mode: str) -> Terminal | None:
+        target = wire.Target(agent="claude", session_id=event["session_id"], pid=pid)
+        if event["hook_event_name"] == "SessionEnd":
+            self._ended.append(target)
+        if not isinstance(terminal := self._outbox.sessions.get(target), Terminal):
+            if target in self._ended and event["hook_event_name"] not in ("SessionStart", "UserPromptSubmit"):
+                return None  # a hook that the end overtook
+            terminal = self._add(target, event["cwd"], event["transcript_path"])
+            terminal.update(headless=entrypoint.startswith("sdk"), parent=self._parent_of(terminal))
+        if entrypoint == "cli" and mode == "tell":  # a terminal has one session, even if we missed an end
+            for earlier in self._processes:
+                if earlier.pid == pid and earlier is not terminal:
+                    earlier.leave()
+        return terminal
 
     async def watch(self) -> None:
         """A terminal that is killed runs no hook."""

@@ -45,12 +45,14 @@ class Rpc:
                     on_message(message)
                 elif awaited := self._awaited.pop(message["id"], None):
                     awaited.set_result(message)
+                    await asyncio.sleep(0)  # its caller sees it before any later news
 
     async def _exchange(self, method: str, params: Json) -> Json:
         number = next(self._numbers)
         reply = self._awaited[number] = asyncio.Future[Json]()
         try:
             await self.send(id=number, method=method, params=params)
-            return await asyncio.wait_for(reply, ANSWERS_WITHIN_S)
+            async with asyncio.timeout(ANSWERS_WITHIN_S):
+                return await reply
         finally:
             self._awaited.pop(number, None)
