@@ -171,7 +171,7 @@ async def test_a_flood_of_audio_is_cut_off(person):
 
 
 async def test_a_socket_that_sends_nothing_is_closed(person, monkeypatch):
-    monkeypatch.setattr("calls.transports.browser.SILENT_CLIENT_S", 0.5)
+    monkeypatch.setattr("calls.transports.frames.SILENT_CLIENT_S", 0.5)
     async with person.socket(await person.reserve()) as socket:
         assert await last_words(socket) == ("silent_client", 4008)
 
