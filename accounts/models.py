@@ -137,6 +137,11 @@ class VoiceSettings(models.Model):
     def __str__(self) -> str:
         return f"voice settings {self.pk}"
 
+    @property
+    def needs_more_models(self) -> bool:
+        """Than those that the server starts with."""
+        return self.language != "en" or self.recognition == self.Recognition.ACCURATE
+
     @classmethod
     def of(cls, account: Account) -> "VoiceSettings":
         return cls.objects.get_or_create(account=account)[0]

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from accounts.models import Account, Token, VoiceSettings
 from accounts.tokens import NewToken, TokenName, make_token, rename_token, revoke_token, tokens_of
-from accounts.voice_settings import ChangedMeanwhile, VoiceChange, catalog, change_voice_settings
+from accounts.voice_settings import ChangedMeanwhile, VoiceChange, catalog, change_voice_settings, providers_on_offer
+from voicehook.providers import Job
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
 
@@ -31,23 +32,48 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
             "voice": request.POST.get(f"voice-{request.POST.get('language')}", ""),
             "recognition": request.POST.get("recognition"),
             "patience_ms": request.POST.get("patience_ms") or None,
+            "provider_voice": request.POST.get(f"voice-at-{request.POST.get('synthesis_provider')}", ""),
             "vocabulary": [term for term in re.split(r"[\r\n,;\t]", request.POST.get("vocabulary", "")) if term],
         }
+        providers = {f"{job}_provider": request.POST.get(f"{job}_provider") for job in Job}
         try:
-            change = VoiceChange.model_validate({**entered, "expected_revision": request.POST.get("revision")})
+            change = VoiceChange.model_validate(
+                {**entered, **providers, "expected_revision": request.POST.get("revision")}
+            )
             change_voice_settings(request.user, change)
         except ValidationError as invalid:
             problem = explain(invalid.errors())
         except ChangedMeanwhile:
             problem = _("These settings were changed elsewhere. Reload the page to see them.")
+        except Refusal as refusal:
+            problem = refusal.detail
         else:
             messages.success(request, _("Saved. It applies from your next call."))
             return redirect("settings")
-        shown = VoiceSettings(revision=shown.revision, **entered)
+        shown = VoiceSettings(
+            revision=shown.revision, **entered, **{f"{key}_id": name for key, name in providers.items()}
+        )
     stored_ms = VoiceSettings.of(request.user).patience_ms or PATIENCE_CHOICES_MS[0]
     patience = {str(ms): f"{ms / 1000:g}" for ms in sorted({*PATIENCE_CHOICES_MS, stored_ms})}
-    context = {"voice": shown, "languages": catalog(), "patience": patience, "problem": problem}
+    context = {"voice": shown, "languages": catalog(), "patience": patience, "jobs": _jobs(shown), "problem": problem}
     return render(request, "settings/voice.html", context, status=422 if problem else 200)
+
+
+def _jobs(shown: VoiceSettings) -> list[dict[str, object]]:
+    """Those that some provider does."""
+    words = {
+        Job.RECOGNITION: (_("Recognition"), _("This server"), _("It gets the sound of what you and your guests say.")),
+        Job.SYNTHESIS: (_("Speaking"), _("This server"), _("It gets the text that is read aloud.")),
+        Job.LIVE: (_("Live mode"), _("Off"), _("It gets all the sound of a live call, and its conversation.")),
+        Job.CHAT: (_("Language model"), _("Off"), _("It gets your words and your agents', as text.")),
+    }
+    offered = providers_on_offer()
+    return [
+        {"name": job, "label": label, "without": without, "sends": sends, "providers": able}
+        | {"chosen": getattr(shown, f"{job}_provider_id")}
+        for job, (label, without, sends) in words.items()
+        if (able := [provider for provider in offered if job in provider["models"]])
+    ]
 
 
 @never_cache

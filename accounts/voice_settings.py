@@ -1,10 +1,11 @@
 """How a person wants to be heard: the limits of each setting, and the one way to change them."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.conf.locale import LANG_INFO
 from django.db.models import F
+from django.dispatch import Signal
 from pydantic import AfterValidator, ConfigDict, Field
 
 from accounts.models import Account, Provider, VoiceSettings
@@ -15,6 +16,8 @@ from voicehook.voices import VOICES, speakers_of
 
 LANGUAGES = {code: LANG_INFO[code]["name_local"] for code in VOICES}
 
+changed = Signal()  # with `account`
+
 
 def catalog() -> list[dict[str, object]]:
     return [
@@ -23,7 +26,7 @@ def catalog() -> list[dict[str, object]]:
     ]
 
 
-def providers_on_offer() -> list[dict[str, object]]:
+def providers_on_offer() -> list[dict[str, Any]]:
     return [
         {
             "name": provider.name,
@@ -105,3 +108,4 @@ def change_voice_settings(account: Account, change: VoiceChange) -> None:
     fields = change.model_dump(exclude_unset=True, exclude={"expected_revision"})
     if not unchanged.update(revision=F("revision") + 1, **fields):
         raise ChangedMeanwhile
+    changed.send(VoiceSettings, account=account)

@@ -11,6 +11,7 @@ from calls.actions import end_lapsed_calls, require_grant, reserve_call, slot_ta
 from calls.endings import CallOver
 from calls.models import Call, Conversation
 from calls.runtime.engines import load_for, local_engine
+from calls.runtime.languages import fetch_for_call
 from calls.runtime.live import LiveRoom
 from calls.runtime.meter import require_funds
 from calls.runtime.switchboard import in_room, owner_identity, switchboard
@@ -51,5 +52,6 @@ def start_call(
         invited = (waiting.filter(language=language) if language else waiting).first()
     language = invited.language if invited else language or preferences.language
     require_funds(preferences, language)  # now that the earlier call holds none of them
+    fetch_for_call(preferences, language)
     async_to_sync(load_for)(language, preferences)
     return reserve_call(account, language, invited, conversation=conversation, rung=rung)

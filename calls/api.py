@@ -7,6 +7,7 @@ from ninja import Body, Router
 from pydantic import Field
 
 from accounts.auth import AccountRequest, person
+from accounts.models import VoiceSettings
 from accounts.voice_settings import Language
 from calls.actions import issue_ticket, own_call, require_grant
 from calls.admission import start_call
@@ -16,6 +17,7 @@ from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
 from calls.revoking import tie_to_token
 from calls.rings.picking_up import pick_up
+from calls.runtime.languages import warnings_for
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
 
@@ -33,6 +35,7 @@ class Admission(CamelSchema):
     ticket: str
     invite_url: str
     guest_url: str
+    warnings: list[str] = Field(description="What will not work in this call.")
 
 
 class Guest(CamelSchema):
@@ -73,8 +76,9 @@ def record_of(call: Call) -> dict[str, object]:
 def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, object]:
     tie_to_token(call, request.token)
     site = site_url(request)
+    warnings = [] if call.language == "en" else warnings_for(VoiceSettings.of(request.auth), call.language)
     links = {"invite_url": invite_url(site, call), "guest_url": invite_url(site, call, "guest")}
-    return {"call_id": call.pk, "ticket": ticket, **links}
+    return {"call_id": call.pk, "ticket": ticket, "warnings": warnings, **links}
 
 
 @router.post("/calls", response=Admission)

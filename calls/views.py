@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from accounts.models import Switches
+from accounts.models import Switches, VoiceSettings
 from accounts.views import SignedInRequest
 from calls.conversations import briefs, questions, roster
 from calls.history.search import past_calls
@@ -36,6 +36,7 @@ def home(request: SignedInRequest, **context: object) -> HttpResponse:
         has_conversations=account.conversations.exists(),
         has_questions=questions.waiting(account.pk).exists(),
         machines=account.machines.filter(online=True).values_list("name", flat=True),
+        voice=VoiceSettings.objects.filter(pk=account.pk).first(),
         switches=Switches.of(account.pk),
         recent=past_calls(account)[:RECENT_CALLS],
         **context,

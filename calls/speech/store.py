@@ -8,9 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.utils.tqdm import tqdm
 
 from voicehook.refusal import Refusal
 
@@ -24,10 +26,26 @@ class ModelUnavailable(Refusal):
         super().__init__(503, "model_unavailable", problem_and_fix)
 
 
+def _ignore(done_bytes: int, total_bytes: int) -> None:
+    pass
+
+
+def _bar_that_tells(on_progress: Callable[[int, int], None]) -> type[tqdm]:
+    class Bar(tqdm):
+        def update(self, n: Any = 1) -> None:
+            super().update(n)
+            if self.disable:  # a bar that is not drawn does not count
+                self.n += n
+            on_progress(int(self.n), int(self.total or 0))
+
+    return Bar
+
+
 @dataclass(frozen=True)
 class ModelStore:
     folder: Path = Path(constants.HF_HUB_CACHE)
     may_download: bool = True
+    on_progress: Callable[[int, int], None] = _ignore  # with the bytes done, and those of the whole file
 
     def file(self, repo: str, name: str) -> Path:
         if isinstance(cached := try_to_load_from_cache(repo, name, cache_dir=self.folder), str):
@@ -36,7 +54,9 @@ class ModelStore:
             raise ModelUnavailable(f"{name} from {repo} is not downloaded yet. `voicehook serve` fetches it.")
         log.info("Downloading %s from %s", name, repo)  # the hub draws its bar only on a terminal
         try:
-            return Path(hf_hub_download(repo, name, cache_dir=self.folder))
+            return Path(
+                hf_hub_download(repo, name, cache_dir=self.folder, tqdm_class=_bar_that_tells(self.on_progress))
+            )
         except Exception as error:
             raise ModelUnavailable(
                 f"Could not download {name} from {constants.ENDPOINT}/{repo} ({type(error).__name__}). "

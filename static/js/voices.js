@@ -3,13 +3,14 @@
 import { Refusal } from "./api.js";
 import { $, all, icon } from "./dom.js";
 
-const { language } = $("voice-settings").elements;
+const { language, synthesis_provider: provider } = $("voice-settings").elements;
 const problem = $("preview-problem");
 let speaker, current;
 
 function showVoices() {
   stop();
   for (const group of all(".voices")) group.hidden = group.dataset.language !== language.value;
+  for (const choice of all("[data-provider]")) choice.hidden = choice.dataset.provider !== provider.value;
 }
 
 function show(button, state) {
@@ -57,4 +58,5 @@ async function toggle(button) {
 
 for (const button of all("[data-preview]")) button.onclick = () => toggle(button);
 language.onchange = showVoices;
+if (provider) provider.onchange = showVoices;
 addEventListener("pageshow", showVoices); // the browser may have put back an earlier choice

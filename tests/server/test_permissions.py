@@ -78,6 +78,8 @@ TABLE = {
     "GET /": PEOPLE,
     "GET /r/{slug}": OWNER,
     "GET /voice/catalog": PEOPLE,
+    "GET /voice/models": PEOPLE,
+    "POST /voice/models": PEOPLE,
     "GET /voice/previews/{language}/{voice}": PEOPLE,
     "GET /voice/calls": PEOPLE,
     "POST /voice/calls": PEOPLE,

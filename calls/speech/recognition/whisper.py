@@ -30,16 +30,22 @@ FFT, HOP, BANDS = 400, 160, 80
 MOST_TOKENS = 224  # half of the decoder's room; the other half is for the prompt
 
 
+def fetch_whisper(store: ModelStore, size: Literal["base", "small"]) -> tuple[Path, Path]:
+    """Its tokenizer, and the folder of its converted weights."""
+    repo = f"openai/whisper-{size}"
+    store.file(repo, DECODING)
+    return store.file(repo, TOKENIZER), store.prepared(store.file(repo, "model.safetensors"), convert_whisper)
+
+
 class Whisper:
     """Threads can share it. Sound beyond 30 s is ignored."""
 
     def __init__(self, store: ModelStore, size: Literal["base", "small"], language: str) -> None:
         if language not in LANGUAGES:
             raise ModelUnavailable(f"Whisper does not know the language {language!r}. Use a code such as 'de'.")
-        repo = f"openai/whisper-{size}"
-        store.file(repo, DECODING)
-        self._tokenizer = Tokenizer.from_file(str(store.file(repo, TOKENIZER))).compile()
-        self._model = _load(store.prepared(store.file(repo, "model.safetensors"), convert_whisper))
+        tokenizer, weights = fetch_whisper(store, size)
+        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+        self._model = _load(weights)
         self._english = language == "en"
         self._task = self._encode(f"<|startoftranscript|><|{language}|><|transcribe|><|notimestamps|>")
         self._full_stops = [token for mark in ".?!。" for token in self._encode(mark)]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from onnxruntime import InferenceSession
@@ -21,12 +22,17 @@ FIRST_SLICE_FRAMES, LONGEST_SLICE_FRAMES = 14, 80
 GAIN = 1.6  # fixed, so that clauses match; raw peaks are about 0.35
 
 
+def fetch_voice(store: ModelStore, name: str) -> tuple[Path, Path]:
+    """Its configuration, and the folder of its stages."""
+    locale, speaker, quality = name.split("-")
+    path = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
+    return store.file(REPO, f"{path}.json"), store.prepared(store.file(REPO, path), split_in_three)
+
+
 class Piper:
     def __init__(self, store: ModelStore, name: str) -> None:
-        locale, speaker, quality = name.split("-")
-        path = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
-        config = json.loads(store.file(REPO, f"{path}.json").read_bytes())
-        stages = store.prepared(store.file(REPO, path), split_in_three)
+        config_file, stages = fetch_voice(store, name)
+        config = json.loads(config_file.read_bytes())
         self._planner, self._flow, self._vocoder = (
             load_graph(stages / f"{stage}.onnx") for stage in ("planner", "flow", "vocoder")
         )
