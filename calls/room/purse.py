@@ -13,13 +13,12 @@ from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Outbox
 from calls.room.floor import Floor
 from calls.room.packets import Cost, LowBalance
+from calls.room.parting import Parting
 from calls.room.queue import SayQueue
 from calls.room.roster import Roster
-from calls.room.say import Say
 
 # What is left, in seconds at the highest rate, when the goodbye begins and when the call is cut.
 GOODBYE_S, CUT_S = 8, 2
-LONGEST_GOODBYE_S = 10
 WARN_S = 300
 SHORTEST_PAST_S, LONGEST_PAST_S = 30, 180  # from which the rate of spending is judged
 
@@ -49,6 +48,7 @@ class Purse:
     _floor: Floor
     _says: SayQueue
     _voice: DeltaVoice
+    _parting: Parting
     _end: Callable[[str], None]
     _tariff: Tariff = field(init=False)
     _funds: Funds = field(init=False)
@@ -57,10 +57,9 @@ class Purse:
     _cost_when_funded: int = 0
     _past_costs: deque[int] = field(default_factory=lambda: deque(maxlen=LONGEST_PAST_S))
     _warning: str = ""
-    _goodbye: Say | None = None
 
     def fund(self, tariff: Tariff, funds: Funds) -> None:
-        if self._goodbye:
+        if self._parting.is_final:
             return
         self._tariff, self._funds, self._cost_when_funded = tariff, funds, tariff.cost()
         # A limit that is lowered meanwhile leaves the call enough of what it had to say goodbye.
@@ -83,21 +82,14 @@ class Purse:
         self.tell_cost()
         self._past_costs.append(self._cost)
         seconds_covered = (self._covered - self._cost) / self._tariff.most_per_second
-        if seconds_covered < CUT_S or (self._goodbye and self._goodbye not in self._says.unfinished):
+        if seconds_covered < CUT_S:
             self._end(self._funds.bound)
         elif seconds_covered >= GOODBYE_S:
             self._warn_if_low()
             if self._warning and self._floor.is_free and not self._says.unfinished:  # or a turn would drop it
                 self._voice.once(self._warning, even_if_strict=True)
-        elif not self._goodbye:
-            self._say_goodbye()
-
-    def _say_goodbye(self) -> None:
-        phrases, bound = self._voice.phrases, self._funds.bound
-        text = phrases.line(f"goodbye_{bound}")
-        self._goodbye = Say("delta-goodbye", text, phrases.language, fixed=True, seat=self._voice.seat)
-        self._says.close_with(self._goodbye)
-        self._clock.after(LONGEST_GOODBYE_S, "goodbye", lambda: self._end(bound))
+        else:
+            self._parting.insist(self._funds.bound, self._voice.phrases.line(f"goodbye_{self._funds.bound}"))
 
     def _warn_if_low(self) -> None:
         funds, since = self._funds, self._cost - self._cost_when_funded

@@ -33,6 +33,7 @@ from calls.room.queue import SayQueue
 from calls.room.roster import Person, Roster
 from calls.room.say import SayReports
 from calls.room.screen import Screen
+from calls.room.time_limit import TimeLimit
 from calls.room.turns import Turns
 from calls.room.work import Works
 
@@ -65,7 +66,8 @@ class Room:
         works.on_board = [updates.board_changed, lambda work: decisions.owner_acted(work.operator.identity)]
 
         self.operators = Operators(language, solo, seat, clock, outbox, roster, floor, says, works, decisions, voice)
-        parting = self._parting = Parting(clock, floor, voice, self.end)
+        parting = self._parting = Parting(clock, floor, says, voice, self.end)
+        self.time_limit = TimeLimit(clock, says, voice, self.trouble, self.end)
 
         partner = Partner(outbox, roster, floor, says, works, self.operators, voice)
         words = Words(clock, outbox, roster, floor, voice)
@@ -76,7 +78,7 @@ class Room:
 
         self.turns = Turns(outbox, roster, floor, says, addressing, self.operators, delta, self.conversing)
         self.airtime = Airtime(clock, floor, says)
-        self.purse = Purse(clock, outbox, roster, floor, says, voice, self.end)
+        self.purse = Purse(clock, outbox, roster, floor, says, voice, parting, self.end)
         replays = [self.purse.replay, works.replay, screen.replay, self.replay_decisions]
         self.people = People(
             clock,

@@ -1,22 +1,38 @@
-from calls.room.room import Room
+"""The longest that a call may last: a warning that is sure to be spoken, and then the end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from calls.room.clock import Clock
+from calls.room.delta.voice import DeltaVoice
+from calls.room.queue import SayQueue
 from calls.room.say import Say
 
 WARNING_S = 30
 
 
-def limit_length(room: Room, longest_s: float) -> None:
-    def warn() -> None:
-        room.trouble("time_almost_up")
-        see_it_spoken(None)
+@dataclass
+class TimeLimit:
+    _clock: Clock
+    _says: SayQueue
+    _voice: DeltaVoice
+    _show_notice: Callable[[str], None]
+    _end: Callable[[str], None]
+    _warning: Say | None = None
 
-    def see_it_spoken(warning: Say | None) -> None:
+    def start(self, longest_s: float) -> None:
+        self._clock.after(longest_s - WARNING_S, "time almost up", self._warn)
+        self._clock.after(longest_s, "time up", lambda: self._end("max_duration"))
+
+    def _warn(self) -> None:
+        self._show_notice("time_almost_up")
+        self._see_it_spoken()
+
+    def _see_it_spoken(self) -> None:
         """If the person is talking just then, their turn drops what Delta was waiting to say."""
-        if warning and warning.started:
+        if self._warning and self._warning.started:
             return
-        if warning not in room.says.unfinished:
-            text = room.phrases.line("time_almost_up")
-            warning = room.delta.speak(text, fixed=True, even_if_strict=True, urgent=True)
-        room.clock.after(1, "time almost up", lambda: see_it_spoken(warning))
-
-    room.clock.after(longest_s - WARNING_S, "time almost up", warn)
-    room.clock.after(longest_s, "time up", lambda: room.end("max_duration"))
+        if self._warning not in self._says.unfinished:
+            text = self._voice.phrases.line("time_almost_up")
+            self._warning = self._voice.speak(text, fixed=True, even_if_strict=True, urgent=True)
+        self._clock.after(1, "time almost up", self._see_it_spoken)

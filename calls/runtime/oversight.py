@@ -8,7 +8,6 @@ from accounts.revocation import news_of_revoking
 from calls.actions import endings_of
 from calls.models import Call
 from calls.room.room import Room
-from calls.room.time_limit import limit_length
 from calls.runtime.database import in_database
 from voicehook import news
 from voicehook.background import forever
@@ -24,7 +23,7 @@ async def oversee(call: Call, change: Callable[[], AbstractContextManager[Room]]
             instance = await in_database(InstanceSettings.current)
             with change() as room:
                 if instance.max_call_seconds and not room.ended:
-                    limit_length(room, instance.max_call_seconds)
+                    room.time_limit.start(instance.max_call_seconds)
         async with news.listening(call.account_id) as unread:
             for reason in (await in_database(endings_of, [call.pk])).values():
                 with change() as room:

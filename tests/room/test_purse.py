@@ -78,7 +78,6 @@ def test_the_goodbye_is_spoken_over_everyone_and_then_the_call_ends():
     stage.say("ada", "But listen!", urgent=True)
     stage.room.people.set_state("me", HumanState(False, True, False))
     assert stage.play_all() == [GOODBYE]
-    stage.wait(1)
     assert stage.room.ended == "no_credit"
 
 

@@ -1,4 +1,3 @@
-from calls.room.time_limit import limit_length
 from tests.room.stage import Stage
 
 WARNING = "This call is about to reach its time limit."
@@ -7,7 +6,7 @@ WARNING = "This call is about to reach its time limit."
 def test_a_call_is_warned_ahead_of_what_waits_and_then_ends():
     stage = Stage("Ada")
     stage.room.delta.strict = True
-    limit_length(stage.room, 60)
+    stage.room.time_limit.start(60)
     stage.wait(29)
     stage.say("ada", "One.")
     stage.say("ada", "Two.")
@@ -21,7 +20,7 @@ def test_a_call_is_warned_ahead_of_what_waits_and_then_ends():
 
 def test_someone_who_is_talking_hears_the_warning_afterwards_and_once():
     stage = Stage("Ada")
-    limit_length(stage.room, 60)
+    stage.room.time_limit.start(60)
     stage.wait(29)
     stage.begin_talking()
     stage.wait(3)
