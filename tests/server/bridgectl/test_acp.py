@@ -1,8 +1,15 @@
+import asyncio
 import signal
 import sys
 
+import pytest
+from acp import schema
+
 from tests.agents import acp_agent
+from tests.clients import until
 from tests.server.bridgectl.conftest import Seen
+from voicehook.bridgectl.acp.chat import Chat
+from voicehook.bridgectl.sessions import Outbox
 
 
 async def start_agent(computer, person):
@@ -39,3 +46,16 @@ async def test_the_terminal_and_voicehook_share_an_agent(computer, person):
 async def test_a_program_that_is_no_agent_is_named(computer):
     ran = await computer.bridgectl("run", "--", "true")
     assert (ran.code, ran.err) == (2, "true has exited, or does not answer. Does it speak the Agent Client Protocol?\n")
+
+
+@pytest.mark.parametrize(("own_name", "answerable"), [("", False), ("gemini-cli", True)])
+async def test_a_title_is_enough_only_from_an_agent_that_is_known_to_put_the_command_there(own_name, answerable):
+    chat = Chat(Outbox(), "agent")
+    chat.own_name = own_name
+    call = schema.ToolCallUpdate(tool_call_id="call", kind="execute", title="make")
+    options = [schema.PermissionOption(option_id="yes", name="Yes", kind="allow_once")]
+    asking = asyncio.create_task(chat.request_permission("session", call, options))
+    (asked,) = await until(lambda: chat.state.questions)
+    assert (asked.text, asked.answerable) == ("make", answerable)
+    chat.cancel_requests()
+    assert (await asking).outcome.outcome == "cancelled"

@@ -20,8 +20,8 @@ OWN_SETTINGS = b'{\n  "model": "opus"\n}\n'
 async def browser(http, person):
     browser = Api(http, person.url)
     await browser.ok("GET", await link_of(person))
-    yield browser
-    await in_database(Pairing.objects.filter(state="pending").delete)
+    await in_database(Pairing.objects.filter(state="pending").delete)  # all tests ask from one address
+    return browser
 
 
 async def test_setup_pairs_a_machine_and_undo_takes_it_all_back(bare_computer, browser, person):
@@ -93,6 +93,5 @@ async def test_a_code_that_was_declined_or_has_expired_gives_nothing(browser, mo
 async def test_asking_and_guessing_are_throttled(browser, monkeypatch):
     monkeypatch.setattr(pairings, "MOST_OPEN_AN_ADDRESS", 2)
     monkeypatch.setattr(pairings, "WRONG_CODES_A_MINUTE", 2)
-    await in_database(Pairing.objects.filter(state="pending").delete)
     assert [(await browser.ask("POST", "/api/pairings", {"name": "a"})).status for _ in range(3)] == [200, 200, 429]
     assert [(await browser.ask("GET", "/settings/machines?code=B")).status for _ in range(3)] == [404, 404, 429]

@@ -27,6 +27,7 @@ ACTIVITIES = {
     "think": "Thinking",
     "fetch": "Reading a web page",
 }
+TITLE_IS_COMMAND = ("gemini-cli",)  # it sends no other input
 YES, NO = ("y", "yes"), ("n", "no")
 
 Prompt = Callable[[str], Awaitable[schema.PromptResponse]]
@@ -43,6 +44,7 @@ class Chat(Session):
         self._one_request = asyncio.Lock()
         self._verdict: asyncio.Future[bool | None] | None = None
         self.is_cancelled = False
+        self.own_name = ""
 
     async def converse(self, prompt: Prompt) -> None:
         while True:
@@ -116,6 +118,8 @@ class Chat(Session):
         self.update(working=False, activity="", stop_key=self.state.stop_key if self.is_cancelled else self._turn)
 
     async def _ask(self, call: schema.ToolCallUpdate, can_allow: bool) -> bool | None:
+        if self.own_name in TITLE_IS_COMMAND and call.kind == "execute":
+            call.raw_input = call.raw_input or {"command": call.title}
         asked, closed = _permission(call, can_allow), asyncio.Event()
         verdict = self._verdict = asyncio.Future[bool | None]()
 

@@ -56,8 +56,8 @@ async def run(command: list[str], config_path: Path, config: Config) -> None:
             return None
 
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupt)
-        name = greeting.agent_info.name if greeting.agent_info else command[0]
-        print(f"{name} is ready, here and in Voicehook. Ctrl-C stops a turn, and Ctrl-D leaves.")
+        chat.own_name = greeting.agent_info.name if greeting.agent_info else ""
+        print(f"{command[0]} is ready, here and in Voicehook. Ctrl-C stops a turn, and Ctrl-D leaves.")
         _read_lines(chat.take_typed)
         await first_of(
             chat.converse(lambda text: agent.prompt(session_id, [schema.TextContentBlock(type="text", text=text)])),
