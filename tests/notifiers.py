@@ -74,6 +74,8 @@ class Hook(Receiver):
 class PushService(Receiver):
     """With one browser behind it. It takes only what RFC 8030, 8291 and 8292 allow."""
 
+    clock = staticmethod(time.time)
+
     def __init__(self):
         super().__init__()
         self._key, self._auth = ec.generate_private_key(ec.SECP256R1()), secrets.token_bytes(16)
@@ -105,4 +107,4 @@ class PushService(Receiver):
         key.verify(utils.encode_dss_signature(*halves), signed.encode(), ec.ECDSA(hashes.SHA256()))
         claims = json.loads(decoded(signed.split(".")[1]))
         assert claims["aud"] == self.origin and claims["sub"].startswith(("mailto:", "https:"))
-        assert 0 < claims["exp"] - time.time() <= 24 * 3600
+        assert 0 < claims["exp"] - self.clock() <= 24 * 3600

@@ -3,9 +3,9 @@
 import asyncio
 import socket
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
-import time_machine
 from aiohttp import web
 from django.conf import settings
 from django.core.cache import cache
@@ -46,14 +46,16 @@ async def test_a_push_can_be_read_only_by_its_browser_and_declines_its_own_ring(
     assert (await logged(person))["state"] == "declined"
 
 
-async def test_each_push_service_gets_a_fresh_token_for_its_own_origin(person, service):
+async def test_each_push_service_gets_a_fresh_token_for_its_own_origin(person, service, monkeypatch):
     async with PushService().serving() as other:
         await other.subscribe(person)
         await ring_and_decline(person, service, other)
         await person.ask("DELETE", f"/push/subscriptions/{(await service.subscribe(person))['id']}")
         await service.subscribe(person)  # now it comes second
-        with time_machine.travel(timezone.now() + timedelta(hours=25)):
-            await ring_and_decline(person, service, other)
+        tomorrow = timezone.now() + timedelta(hours=25)
+        monkeypatch.setattr("calls.rings.push.timezone", SimpleNamespace(now=lambda: tomorrow))
+        service.clock = other.clock = tomorrow.timestamp
+        await ring_and_decline(person, service, other)
 
 
 @pytest.mark.parametrize(("page", "most_s"), [("hidden", 0), ("lapsing", 5), ("visible", 8)])
