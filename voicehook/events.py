@@ -23,7 +23,7 @@ from voicehook import news
 from voicehook.api import refuse
 from voicehook.refusal import Refusal
 
-PING_EVERY_S = 25
+PING_EVERY_S = 40  # proxies commonly close a connection that is idle for 60 s
 # Daphne buffers without limit for a client that does not read. One that does read simply connects again.
 MOST_BYTES = 2**20
 MOST_STREAMS = 2000  # of one account, on one server

@@ -146,7 +146,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_IMPORTS = ["calls.rings.tasks"]
 CELERY_BEAT_SCHEDULE = {
-    "ring": {"task": "calls.rings.tasks.sweep", "schedule": 5},
+    "ring": {"task": "calls.rings.tasks.sweep", "schedule": 10},
     "forget old rings": {"task": "calls.rings.tasks.forget_old_rings", "schedule": 3600},
     "end abandoned calls": {"task": "calls.tasks.sweep", "schedule": 10},
     "settle usage": {"task": "billing.tasks.settle_reports", "schedule": 5},

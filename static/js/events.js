@@ -3,7 +3,7 @@
 // A browser allows six connections to a host over HTTP/1.1, so all tabs share one: the tab that was last shown reads
 // the stream and passes each item on. A phone suspends the others.
 
-const SILENT_MS = 60_000; // the server pings every 25 s
+const SILENT_MS = 60_000; // the server pings every 40 s
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 5000;
 

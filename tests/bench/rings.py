@@ -13,7 +13,7 @@ from tests.machine import Machine
 from tests.notifiers import PushService
 from tests.pager import paging
 
-SAMPLES = 30
+SAMPLES = 20
 
 
 async def time_rings(title, people, service):
@@ -49,7 +49,6 @@ async def measure(streams, seconds):
     ):
         await time_rings("The first ring", people[-1:], service)
         await time_rings("No other streams", people[:SAMPLES], service)
-        print(f"Idle, no streams: {await core_share(server, 5):.1f}% of a core")
 
         def held():
             connections = sum(file.path.endswith(".sqlite3") for file in server.open_files())
@@ -58,17 +57,17 @@ async def measure(streams, seconds):
 
         before = held()
         for number in range(streams):
-            await open_streams.enter_async_context(paging(people[number % len(people)]))
+            await open_streams.enter_async_context(paging(people[number % SAMPLES]))
         await asyncio.sleep(2)
         share = await core_share(server, seconds)
-        print(f"Idle, {streams} streams: {share:.1f}% of a core; {held()} (before: {before})")
+        print(f"Idle, {streams} streams: the whole server uses {share:.1f}% of a core; {held()} (before: {before})")
         await time_rings(f"{streams} streams", people[SAMPLES:-1], service)
 
 
 def main(arguments):
     parser = argparse.ArgumentParser(prog="bench rings", description=__doc__)
     parser.add_argument("--streams", type=int, default=1000)
-    parser.add_argument("--seconds", type=int, default=30, help="30 take in one ping and one check for revocation")
+    parser.add_argument("--seconds", type=int, default=40, help="40 take in one ping and one check for revocation")
     options = parser.parse_args(arguments)
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (2 * options.streams + 1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1])

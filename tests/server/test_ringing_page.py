@@ -64,10 +64,14 @@ async def test_a_task_given_by_voice_rings_back_and_the_result_is_heard_first(pe
         await let_pass(person, 31)
         await expect(card(page)).to_contain_text("The checkout works again.")
         await page.wait_for_function("() => window.tone?.state === 'running'")
-        await button(card(page), "Accept").click()
+        async with page.expect_response("**/voice/calls") as started:
+            await button(card(page), "Accept").click()
         await page.wait_for_function("() => loudest > 0.05")
         await expect(card(page)).to_be_hidden()
-        await expect(page.locator("#transcript li").first).to_contain_text("The checkout works again.")
+        call = await (await started.value).json()
+        while not (transcript := (await person.record(call))["transcript"]):
+            await page.wait_for_timeout(50)
+        assert transcript[0]["text"].endswith("The checkout works again.")
     assert [ring["state"] for ring in await person.ok("GET", "/voice/rings")] == ["accepted"]
 
 
