@@ -17,7 +17,7 @@ from tests.sound import normalised, said
 ANSWER = "You didn't want to come"  # as recorded
 QUESTION = "Why did I stay?"
 ASKED = {"header": "Reason", "question": QUESTION}
-ASKED["options"] = [{"label": label, "description": ""} for label in ("It was raining", ANSWER)]
+OPTIONS = [{"label": label, "description": ""} for label in ("Rain", ANSWER)]
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ async def answering_aloud(page, seen):
 
 
 async def test_a_hooks_question_reaches_the_page_and_returns_the_spoken_answer(page, claude):
-    hook = claude.request(await claude.begin("AskUserQuestion", {"questions": [ASKED]}))
+    hook = claude.request(await claude.begin("AskUserQuestion", {"questions": [{**ASKED, "options": OPTIONS}]}))
     async with answering_aloud(page, claude.seen):
         assert decision_of(await hook)["updatedInput"]["answers"] == {QUESTION: ANSWER}
 
@@ -52,7 +52,8 @@ async def test_a_question_from_codex_reaches_the_page_and_gets_the_spoken_answer
             "item/tool/requestUserInput", isBlocking=True, questions=[{"id": "c", **ASKED}]
         )
         async with answering_aloud(page, Seen(person, thread.address)):
-            assert await result == {"answers": {"c": {"answers": [ANSWER]}}}
+            (answer,) = (await result)["answers"]["c"]["answers"]
+        assert normalised(answer) == normalised(ANSWER)
 
 
 async def test_an_acp_agents_question_reaches_the_page_and_gets_the_spoken_answer(page, computer, person):

@@ -66,6 +66,12 @@ async def test_each_kind_of_request_gets_its_own_kind_of_answer(thread):
     await thread.seen.answer('{\n  "network": {\n    "enabled": true\n  }\n}', "yes")
     assert await result == {"permissions": wanted, "scope": "turn"}
 
+    options = [{"label": label, "description": ""} for label in ("main (Recommended)", "dev")]
+    choice = {"id": "base", "header": "Base", "question": "Which base?", "options": options}
+    _, result = await thread.request("item/tool/requestUserInput", isBlocking=True, questions=[choice])
+    await thread.seen.answer("Which base?", "option", option=0)
+    assert await result == {"answers": {"base": {"answers": ["main (Recommended)"]}}}
+
     secret = {"id": "key", "header": "Key", "question": "Is it hunter2?", "isSecret": True}
     await thread.request("item/tool/requestUserInput", isBlocking=True, questions=[secret])
     assert not (await thread.seen.questions("Codex is asking for a secret."))[0]["answerable"]
