@@ -6,7 +6,7 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.admin import UserAdmin
-from django.contrib.auth.forms import UserChangeForm
+from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.contrib.auth.models import Group
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,7 +15,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
-from accounts.actions import LINK_LIFETIME, issue_sign_in_code
+from accounts.actions import LINK_LIFETIME, issue_sign_in_code, sign_out_everywhere
 from accounts.admin_base import DiscreetAdmin, ReadOnlyAdmin
 from accounts.models import Account, InstanceSettings, Token
 
@@ -44,9 +44,17 @@ class ChangeForm(AccountForm, UserChangeForm):  # type: ignore[type-arg]
     pass
 
 
+class NewPasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
+    def save(self, commit: bool = True) -> Any:
+        account = super().save(commit)
+        sign_out_everywhere(account)
+        return account
+
+
 @admin.register(Account)
 class AccountAdmin(DiscreetAdmin[Account], UserAdmin[Account]):
     form, add_form, add_form_template = ChangeForm, AccountForm, None
+    change_password_form = NewPasswordForm
     actions = ["make_links", "grant_voice", "revoke_voice", "disable", "enable"]
     list_display = ["username", "first_name", "is_active", "can_use_voice", "is_admin", "last_login"]
     list_filter = ["can_use_voice", "is_superuser", "is_active"]
@@ -76,6 +84,12 @@ class AccountAdmin(DiscreetAdmin[Account], UserAdmin[Account]):
 
     def has_delete_permission(self, request: HttpRequest, obj: Account | None = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """The log would lose what they did."""
+        *rest, _ = super().get_deleted_objects(objs, request)
+        in_the_log = Account.objects.filter(pk__in=LogEntry.objects.filter(user__in=objs).values("user"))
+        return *rest, [f"The log entries of {account}. Disable that account instead." for account in in_the_log]
 
     def buttons_for(self, request: HttpRequest, obj: Account) -> list[str]:
         return ["make_links"] if obj.is_active else []
@@ -174,5 +188,4 @@ class LogAdmin(ReadOnlyAdmin[LogEntry]):
         return "Deleted." if entry.is_deletion() else entry.get_change_message()
 
     def has_delete_permission(self, request: HttpRequest, obj: LogEntry | None = None) -> bool:
-        """Nor can an admin who is in it be deleted; that account can be disabled."""
         return False

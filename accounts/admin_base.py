@@ -1,10 +1,13 @@
 """What the admin's pages for accounts, tokens and calls share."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from django.contrib import admin, messages
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model
+from django.db.models.deletion import Collector
 from django.http import HttpRequest
 
 M = TypeVar("M", bound=Model)
@@ -24,9 +27,15 @@ class DiscreetAdmin(admin.ModelAdmin[M]):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """What would go with them is counted and not named, because a name can be somebody's words."""
-        _, counts, forbidden, protected = super().get_deleted_objects(objs, request)
-        return list(map(str, objs)), counts, forbidden, protected
+        """What would go with them is only counted: a name can be somebody's words, and receipts run to millions."""
+        doomed, counts = Collector(DEFAULT_DB_ALIAS), Counter[type[Model]]()
+        doomed.collect(list(objs))
+        counts.update({model: len(rows) for model, rows in doomed.data.items()})
+        for rows in doomed.fast_deletes:
+            counts[rows.model] += rows.count()
+        named = {model._meta.verbose_name_plural: n for model, n in (+counts).items() if not model._meta.auto_created}
+        forbidden = {self.opts.verbose_name for obj in objs if not self.has_delete_permission(request, obj)}
+        return list(map(str, objs)), named, forbidden, []
 
     def report(self, request: HttpRequest, changed: Iterable[M], what: str) -> None:
         """In the log, with who did it, and on the next page."""

@@ -65,7 +65,7 @@ class Latched(admin.SimpleListFilter):
         return [("yes", "Latched")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Budget]) -> QuerySet[Budget]:
-        lapsed = Reservation.objects.filter(lapses_at__lt=timezone.now()).values("account")
+        lapsed = Reservation.objects.filter(is_billed=True, lapses_at__lt=timezone.now()).values("account")
         return queryset.filter(Q(latched_at__isnull=False) | Q(account__in=lapsed)) if self.value() else queryset
 
 
@@ -113,7 +113,7 @@ class BudgetAdmin(admin.ModelAdmin[Budget]):
         return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Budget | None = None) -> bool:
-        return is_deleting_accounts(request)
+        return False
 
     def save_model(self, request: HttpRequest, obj: Budget, form: Any, change: bool) -> None:
         """Never the whole row, whose wallet may have been charged since it was read."""
@@ -174,11 +174,6 @@ class BudgetAdmin(admin.ModelAdmin[Budget]):
         return format_html('<a href="{}">Day totals</a> · <a href="{}">Receipts</a> · <a href="{}">Top-ups</a>', *pages)
 
 
-def is_deleting_accounts(request: HttpRequest) -> bool:
-    """The ledger goes only with its account."""
-    return bool(request.resolver_match and request.resolver_match.view_name.startswith("admin:accounts_account_"))
-
-
 class LedgerAdmin(admin.ModelAdmin[M]):
     ordering = ["-pk"]
     list_display_links = None
@@ -192,7 +187,7 @@ class LedgerAdmin(admin.ModelAdmin[M]):
         return False
 
     def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        return is_deleting_accounts(request)
+        return False
 
 
 @admin.register(Receipt)

@@ -1,6 +1,8 @@
+import asyncio
 import html
 import re
 
+import aiohttp
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.db import connection
@@ -10,10 +12,12 @@ from django.utils import timezone
 
 from accounts.actions import create_account, issue_token
 from accounts.models import Account, InstanceSettings
+from billing.models import Receipt
 from calls.runtime.database import in_database
 from tests.clients import Api, until
 from tests.server.conftest import numbers
 from tests.server.signing_in import link_of, submit
+from tests.server.spending import charge
 from tests.server.test_call_list import past_call
 
 ACCOUNTS, CALLS = "/admin/accounts/account/", "/admin/calls/call/"
@@ -73,7 +77,36 @@ async def test_admins_cannot_shut_themselves_out(admin):
     assert "cannot disable your own" in await act(admin, ACCOUNTS, "disable", admin.account.pk)
     assert "changed successfully" in (await submit(admin, f"{own}/change/", username=admin.account.username)).body
     assert (await admin.ask("GET", f"{own}/delete/")).status == 403
+    await act(admin, ACCOUNTS, "delete_selected", admin.account.pk, post="yes")
     assert await in_database(Account.objects.filter(pk=admin.account.pk, is_active=True, is_superuser=True).exists)
+
+
+async def test_an_admin_who_is_in_the_log_cannot_be_deleted(admin, new_person):
+    other = (await new_person(admin=True)).account
+    await in_database(LogEntry.objects.log_actions, other.pk, [other], 2)
+    assert "Disable that account instead" in await act(admin, ACCOUNTS, "delete_selected", other.pk, post="yes")
+    assert await in_database(Account.objects.filter(pk=other.pk).exists)
+
+
+async def test_deleting_an_account_counts_its_receipts_and_reads_none(admin, person, monkeypatch):
+    for cost in (1, 2):
+        await in_database(charge, person.account, cost)
+    monkeypatch.setattr(Receipt, "from_db", None)
+    assert "Receipts: 2" in await admin.ok("GET", page := f"{ACCOUNTS}{person.account.pk}/delete/")
+    assert "deleted successfully" in (await submit(admin, page, post="yes")).body
+
+
+async def test_a_password_that_an_admin_sets_ends_streams_and_links_at_once(admin, person, monkeypatch):
+    monkeypatch.setattr("accounts.revocation._doubtful", lambda requests: [])
+    password, unused_link = "a long new password", await link_of(person)
+    async with aiohttp.ClientSession(person.url, cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
+        await browser.get(await link_of(person))
+        async with browser.get("/events") as stream, asyncio.timeout(30):
+            await stream.content.readuntil(b"\n\n")
+            page = f"{ACCOUNTS}{person.account.pk}/password/"
+            await submit(admin, page, password1=password, password2=password, usable_password="true")
+            await stream.read()
+        assert (await browser.get(unused_link)).status == 403
 
 
 async def test_no_page_shows_a_calls_words(admin, person, monkeypatch):
