@@ -6,6 +6,8 @@ import signal
 import threading
 
 import aiohttp
+import redis
+from celery.signals import task_success
 from django.conf import settings
 from django.db.models.signals import pre_delete
 
@@ -48,9 +50,12 @@ def die_while_settling():
     settle_reports()
 
 
-def start_worker():
-    """With the shipped schedule's entry, only far more often, so that two workers get in each other's way."""
-    settings.CELERY_BROKER_URL = "memory://localhost/"
-    settings.CELERY_BEAT_SCHEDULE = {"often": settings.CELERY_BEAT_SCHEDULE["settle usage"] | {"schedule": 0.02}}
+def start_worker(broker):
+    """With no schedule. Redis soon takes back a task that waits here, and counts each run of one."""
+    impatience = {"visibility_timeout": 0.1, "unacked_restore_interval": 0.1, "unacked_restore_throttle": 1}
+    settings.CELERY_BROKER_URL, settings.CELERY_BROKER_TRANSPORT = broker, None
+    settings.CELERY_BROKER_TRANSPORT_OPTIONS, settings.CELERY_BEAT_SCHEDULE = impatience, {}
+    store = redis.from_url(broker)
+    task_success.connect(lambda sender, **_: store.hincrby("runs", sender.request.id), weak=False)
     threading.Thread(target=celery.work, daemon=True).start()
     return os.getpid()

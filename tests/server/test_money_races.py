@@ -9,8 +9,11 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import django
 import pytest
+import redis
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from celery import Celery
+from django.conf import settings
 
 from billing.actions import top_up
 from billing.limits import standing_of
@@ -18,6 +21,7 @@ from billing.models import Receipt, Report
 from billing.tabs import Tab
 from billing.tasks import settle_reports
 from calls.runtime.database import in_database
+from tests import processes
 from tests.server import payers
 from tests.server.spending import TOKENS, assert_books_balance, new_account
 
@@ -92,18 +96,20 @@ async def test_a_task_that_is_delivered_many_times_at_once_charges_once(two_proc
     await in_database(assert_charged_once, account)
 
 
-async def test_two_workers_settle_what_a_killed_one_left():
+async def test_two_workers_settle_once_what_a_killed_one_left_though_redis_delivers_the_task_again():
     account = await in_database(account_with_reports)
     unsettled = Report.objects.filter(account=account)
     with new_process() as doomed, pytest.raises(BrokenExecutor):
         await run_in(doomed, payers.die_while_settling)
     assert await in_database(unsettled.count) == 40
-    with new_process() as first, new_process() as second:
-        workers = await asyncio.gather(run_in(first, payers.start_worker), run_in(second, payers.start_worker))
+    with processes.redis() as broker, new_process() as first, new_process() as second:
+        workers = await asyncio.gather(*(run_in(process, payers.start_worker, broker) for process in (first, second)))
         try:
-            async with asyncio.timeout(60):
-                while await in_database(unsettled.exists):  # noqa: ASYNC110
-                    await asyncio.sleep(0.02)
+            with Celery(broker=broker, set_as_current=False) as sender, redis.from_url(broker) as store:
+                async with asyncio.timeout(60):
+                    while all(runs == b"1" for runs in store.hvals("runs")):
+                        sender.send_task(settings.CELERY_BEAT_SCHEDULE["settle usage"]["task"], countdown=1)
+                        await asyncio.sleep(0.5)
         finally:
             for worker in workers:
                 os.kill(worker, signal.SIGKILL)

@@ -1,13 +1,16 @@
+import asyncio
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from django.db import OperationalError
 
 from billing.actions import top_up
 from billing.ledger import costs_of, settle
-from billing.models import Budget, EuroRate, Receipt, Report, Reservation
+from billing.models import Budget, DayTotal, EuroRate, Receipt, Report, Reservation
 from billing.tabs import Tab
 from calls.runtime.database import in_database
 from tests.clients import RATE_HZ, until
-from tests.server.spending import DOLLAR, assert_books_balance, local_speech_priced
+from tests.server.spending import DOLLAR, assert_books_balance, charge, local_speech_priced
 from tests.sound import at_peak, clips
 
 CENT = DOLLAR // 100
@@ -95,3 +98,42 @@ async def test_a_call_cannot_start_on_money_that_other_work_holds(a_cent_a_secon
     assert "holds $0.95" in refused.body["detail"]
     await in_database(tab.close)
     await person.reserve()
+
+
+async def test_a_call_that_outlasts_the_month_is_charged_to_both_and_goes_on(a_cent_a_second, person, monkeypatch):
+    class Calendar(datetime):
+        """Only Django's. The server's own timers must not jump."""
+
+        @classmethod
+        def now(cls, tz):
+            return cls.moment
+
+    async def spend_when(condition):
+        async with asyncio.timeout(60):
+            while not condition(spend := await spend_of(person)):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+        return spend
+
+    new_year, before = datetime(2026, 1, 1, tzinfo=UTC), 10 * DOLLAR
+    Calendar.moment = new_year - timedelta(microseconds=1)
+    monkeypatch.setattr("django.utils.timezone.datetime", Calendar)
+    await in_database(Budget.objects.create, account=person.account, limit_microusd=before + 59 * CENT)
+    await in_database(charge, person.account, before)
+    async with person.calling() as phone:
+        agent = await phone.invite()
+        await agent.say(STORY)
+        december = await spend_when(lambda spend: spend["spentMicrousd"] > before)
+        assert december["reservedMicrousd"] < 60 * CENT
+        assert datetime.fromisoformat(december["resetsAt"]) == new_year
+        Calendar.moment = new_year
+        await agent.say(STORY)
+        await spend_when(lambda spend: spend["spentMicrousd"] and spend["reservedMicrousd"] == 60 * CENT)
+        assert not await in_database(Reservation.objects.filter(account=person.account, is_billed=True).exists)
+        assert (await phone.hang_up())["reason"] == "hangup"
+
+    january = (await spend_of(person))["spentMicrousd"]
+    totals = DayTotal.objects.filter(account=person.account, provider="local").order_by("day")
+    (last_day, on_it), first_day = await in_database(list, totals.values_list("day", "cost_microusd"))
+    assert (last_day.isoformat(), first_day) == ("2025-12-31", (new_year.date(), january))
+    assert (on_it + january) / DOLLAR == phone.topic("cost")[-1]["usd"]
+    await in_database(assert_books_balance, person.account)
