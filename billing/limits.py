@@ -115,7 +115,7 @@ def standings(budgets: Sequence[Budget], *, but_for: UUID | None = None) -> list
     sums = {"cost": Sum("cost_microusd"), "free": Sum("free_microusd", filter=Q(day=today))}
     for account_id, cost, free in month.values_list("account").annotate(**sums):
         found[account_id].month_total, found[account_id].free_used = cost, free or 0
-    for reservation in Reservation.objects.filter(account__in=list(found)):
+    for reservation in Reservation.objects.filter(Q(is_billed=True) | Q(lapses_at__gte=now), account__in=list(found)):
         if reservation.pk != but_for:
             found[reservation.account_id].reserved += reservation.microusd
             found[reservation.account_id].has_lapsed_work |= reservation.lapses_at < now

@@ -99,6 +99,7 @@ class Reservation(models.Model):
     origin = models.CharField(max_length=100)
     microusd = models.PositiveBigIntegerField()
     lapses_at = models.DateTimeField()
+    is_billed = models.BooleanField(default=True)  # by a provider; if not, there is nothing to reconcile
 
     def __str__(self) -> str:
         return self.origin

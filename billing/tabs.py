@@ -17,11 +17,12 @@ LEASE = timedelta(minutes=2)
 class Tab:
     """One piece of work that an account pays for. `note` and `cost` are free of I/O; the rest use the database.
 
-    Long work reserves again within the lease. A tab that has reserved and is never closed latches its account.
+    Long work reserves again within the lease. A tab that has reserved and is never closed latches its account,
+    unless no provider bills the work.
     """
 
-    def __init__(self, account_id: int, origin: str) -> None:
-        self.account_id, self.origin = account_id, origin
+    def __init__(self, account_id: int, origin: str, *, is_billed: bool = True) -> None:
+        self.account_id, self.origin, self._is_billed = account_id, origin, is_billed
         self.covered = 0  # what the work may cost in all
         self._id = uuid.uuid4()
         self._used: dict[Rate, int] = {}
@@ -52,7 +53,10 @@ class Tab:
                 refusal = standing.refusal(wanted if at_least is None else at_least)
                 if held and not refusal:
                     hold = {"origin": self.origin, "microusd": held, "lapses_at": timezone.now() + LEASE}
+                    hold["is_billed"] = self._is_billed
                     Reservation.objects.update_or_create(hold, pk=self._id, account_id=self.account_id)
+                elif self.covered and not refusal:
+                    Reservation.objects.filter(pk=self._id).delete()
             self._reported = used
             if refusal:
                 raise refusal

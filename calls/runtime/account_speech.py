@@ -116,7 +116,7 @@ class _Purchase:
     """A tab that reserves for each request, stays alive between them, and is closed however its work ends."""
 
     def __init__(self, account: Account, origin: str, hire: Hire | None) -> None:
-        self._tab, self._total = Tab(account.pk, origin), 0
+        self._tab, self._total = Tab(account.pk, origin, is_billed=bool(hire)), 0
         self.till = Till(self._tab, self._reserve)
         self.link: Link | None = hire.link(self.till, ANSWER_WITHIN_S) if hire else None
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from billing import actions
 from billing.ledger import settle
 from billing.limits import admit, standing_of
-from billing.models import Budget, DayTotal, Price, Receipt, Report, Unit
+from billing.models import Budget, DayTotal, Price, Receipt, Report, Reservation, Unit
 from billing.prices import Rate, rate_for
 from billing.tabs import LEASE, Tab
 from billing.tasks import settle_reports
@@ -227,3 +227,22 @@ def test_work_that_died_with_its_server_latches_the_account():
         actions.clear_latch(account.pk, 250, by=account)
         standing = standing_of(account.pk)
     assert (standing.is_latched, standing.headroom) == (False, 750)
+
+
+def test_local_work_that_died_gives_its_headroom_back_and_latches_nothing():
+    account = new_account(limit_microusd=1000)
+    Tab(account.pk, "lost", is_billed=False).reserve(400)
+    settle_reports()
+    assert standing_of(account.pk).headroom == 600
+    with time_machine.travel(timezone.now() + LEASE + timedelta(seconds=1)):
+        admit(account.pk, 1000)
+        settle_reports()
+    assert not Reservation.objects.filter(account=account).exists()
+
+
+def test_reserving_nothing_gives_back_what_was_held():
+    account = new_account()
+    with contextlib.closing(Tab(account.pk, "work")) as tab:
+        tab.reserve(400)
+        tab.reserve(0)
+    assert standing_of(account.pk).reserved == 0
