@@ -6,6 +6,7 @@ from typing import Literal
 
 from calls.room.conversing.outlook import Waiting
 from calls.room.decision import Answer, Decision
+from calls.room.delta.prompts import Prompt
 from calls.room.packets import Card, Json, Packet, Transcript
 
 
@@ -114,6 +115,19 @@ class Recall:
 
 
 @dataclass(frozen=True)
+class Think:
+    """Asks the language model."""
+
+    number: int
+    prompt: Prompt
+
+
+@dataclass(frozen=True)
+class StopThinking:
+    number: int
+
+
+@dataclass(frozen=True)
 class Dismiss:
     identity: str
     reason: str
@@ -126,7 +140,7 @@ class End:
 
 Errand = HandOver | AnswerQuestion | TurnedTo | OweCallback | ResultHeard  # changes to a conversation
 Stored = Keep | KeepDecision | KeepCard | Errand
-Effect = Play | Prepare | Hush | Send | Announce | Stored | Recall | Dismiss | End
+Effect = Play | Prepare | Hush | Send | Announce | Stored | Recall | Think | StopThinking | Dismiss | End
 
 
 class Outbox:

@@ -61,6 +61,10 @@ class SayQueue:
         if say.urgent and self.playing and not (self.playing.urgent and self.playing.owner == say.owner):
             self.set_back()
 
+    def add_sequel(self, say: Say, earlier: Say) -> None:
+        """Nothing that waits comes between the two."""
+        self.waiting.insert(self.waiting.index(earlier) + 1 if earlier in self.waiting else self._after_urgent(), say)
+
     def close_with(self, say: Say) -> None:
         """It plays at once, over any voice. Nothing but the end of the call stops it, and nothing follows it."""
         self.drop("call_ended")
@@ -77,7 +81,7 @@ class SayQueue:
 
     def play_next(self) -> None:
         first = self.waiting[0] if self.waiting and not (self.playing or self.paused) else None
-        if first and self._may_begin(first):
+        if first and not first.is_held and self._may_begin(first):
             say = self.playing = self.waiting.pop(0)
             say.started, self._played_at = True, self._clock.now
             self._outbox.add(Play(say.script))

@@ -17,8 +17,10 @@ from calls.room.decisions import Decisions
 from calls.room.delta.answers import Answers
 from calls.room.delta.arranging import Arranging
 from calls.room.delta.catching_up import CatchingUp
+from calls.room.delta.consulting import Consulting
 from calls.room.delta.deciding import Deciding
 from calls.room.delta.delta import Delta
+from calls.room.delta.thinking import Thinking
 from calls.room.delta.updates import Updates
 from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Effect, End, Outbox
@@ -58,6 +60,8 @@ class Room:
         screen = self.screen = Screen(clock, outbox, roster)
 
         voice = self.delta = DeltaVoice(phrases, says, seat=seat)
+        thinking = self.thinking = Thinking(language, clock, outbox, says, voice, self._model_failed)
+        voice.on_remarks_dropped = thinking.drop_answers
         deciding = Deciding(clock, decisions, voice)
         updates = Updates(clock, outbox, floor, says, works, voice)
         answers = Answers(clock, roster, works, decisions, addressing, voice)
@@ -69,14 +73,19 @@ class Room:
         parting = self._parting = Parting(clock, floor, says, voice, self.end)
         self.time_limit = TimeLimit(clock, says, voice, self.trouble, self.end)
 
-        partner = Partner(outbox, roster, floor, says, works, self.operators, voice)
+        partner = Partner(outbox, roster, floor, says, works, self.operators, voice, thinking)
         words = Words(clock, outbox, roster, floor, voice)
-        asking = Asking(clock, outbox, roster, floor, says, voice, words)
+        asking = Asking(clock, outbox, roster, floor, says, voice, words, thinking)
         directory = Directory(outbox, roster, voice, partner, asking)
         hold = Hold(clock, outbox, roster, floor, says, works, decisions, voice, parting, partner, asking)
         self.conversing = Conversing(clock, roster, floor, voice, self.end, partner, words, asking, directory, hold)
 
-        self.turns = Turns(outbox, roster, floor, says, addressing, self.operators, delta, self.conversing)
+        self.consulting = Consulting(
+            clock, roster, floor, says, works, decisions, self.conversing, voice, thinking, lambda: self.persona
+        )
+        self.turns = Turns(
+            outbox, roster, floor, says, addressing, self.operators, delta, self.conversing, self.consulting
+        )
         self.airtime = Airtime(clock, floor, says)
         self.purse = Purse(clock, outbox, roster, floor, says, voice, parting, self.end)
         replays = [self.purse.replay, works.replay, screen.replay, self.replay_decisions]
@@ -101,10 +110,12 @@ class Room:
         self.airtime.count()
 
     def settle(self) -> list[Effect]:
-        for step in (self.conversing.step, self._parting.step, self.says.play_next):
+        for step in (self.thinking.step, self.conversing.step, self._parting.step, self.says.play_next):
             if not self.ended:
                 step()
-        return self.outbox.take()
+        effects = self.outbox.take()
+        self.consulting.overhear(effects)
+        return effects
 
     def end(self, reason: str) -> None:
         if not self.ended:
@@ -139,6 +150,10 @@ class Room:
             self.delta.once(line, even_if_strict=True)
         else:
             self.clock.after(QUIET_CHECK_S, f"mention {line}", lambda: self.mention(line))
+
+    def _model_failed(self, cause: str) -> None:
+        self.trouble("model_failed", cause=cause)
+        self.mention("model_failed")
 
     def _beat(self) -> None:
         self.outbox.send(Heartbeat(self.clock.now, self.name), self.roster.everyone)

@@ -68,6 +68,10 @@ class Roster:
         return next((person for person in self.people.values() if not person.is_guest), None)
 
     @property
+    def guests(self) -> set[str]:
+        return {person.identity for person in self.people.values() if person.is_guest}
+
+    @property
     def human_state(self) -> HumanState:
         """What holds for all the people."""
         states = [person.state.payload() for person in self.people.values()]

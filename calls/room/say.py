@@ -30,6 +30,7 @@ class Say:
     urgent: bool = False
     fixed: bool = False
     aside: bool = False  # gives way to anything, and is never resumed
+    is_held: bool = False  # its words are not settled yet, and all behind it wait
     seat: int = 0
     model: str | None = None
     emotion: Json | None = None

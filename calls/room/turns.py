@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from calls.room.addressing import Address, Addressing
 from calls.room.conversing.conversing import Conversing
+from calls.room.delta.consulting import Consulting
 from calls.room.delta.delta import Delta
 from calls.room.effects import Announce, Keep, Outbox
 from calls.room.floor import Floor, OpenTurn
@@ -27,6 +28,7 @@ class Turns:
     _operators: Operators
     _delta: Delta
     _conversing: Conversing
+    _consulting: Consulting
 
     def voice_began(self, identity: str) -> None:
         self._says.pause()
@@ -67,7 +69,7 @@ class Turns:
         self, person: Person, turn: OpenTurn, text: str, timings_ms: dict[str, int] | None, *, cuts_in: bool
     ) -> None:
         line = Transcript(turn.id, "user", text, turn.began_at, person.name, typed=timings_ms is None or None)
-        had_says = bool(self._says.unfinished)
+        had_says = bool(self._says.unfinished) or self._consulting.thinking.is_answering
         if cuts_in:
             self._says.pause()
             self._delta.voice.drop_remarks()
@@ -83,10 +85,9 @@ class Turns:
             self._floor.turn_delivered(awaits_answer=False)
         else:
             cut = self._make_way(address, is_stop=is_stop) if cuts_in else None
-            line = self._conversing.forward(person, self._routed(line, person, address), is_remark=is_remark)
+            line = self._routed(line, person, address, is_remark=is_remark)
             line = replace(line, annotated=f"{_cut_in_mark(cut)} {text}") if cut else line
-            self._outbox.send(line, self._roster.everyone)
-            self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))
+            self._pass_on(line)
         self._outbox.add(Keep(line, timings_ms or {}))
 
     def _make_way(self, address: Address, *, is_stop: bool) -> Say | None:
@@ -101,14 +102,26 @@ class Turns:
             self._says.drop("addressed_other", lambda say: say.owner not in address.identities)
         return cut
 
-    def _routed(self, line: Transcript, person: Person, address: Address) -> Transcript:
-        voice = self._delta.voice
+    def _pass_on(self, line: Transcript) -> None:
+        self._outbox.send(line, self._roster.everyone)
+        self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))
+
+    def _routed(self, line: Transcript, person: Person, address: Address, *, is_remark: bool) -> Transcript:
+        def without_the_model() -> None:
+            self._pass_on(self._for_agents(line, person, address, is_remark=False))
+
         if answer := self._delta.answer_to(person, address):
-            voice.speak(answer)
-            address = Address("delta", names=["Delta"])
-        elif not self._roster.operators:
-            voice.line("sound_check", text=line.text[:SOUND_CHECK_CHARS])
-            voice.once("how_to_invite")
+            self._delta.voice.speak(answer)
+        elif is_remark or not self._consulting.takes(line.text, address, without_the_model):
+            return self._for_agents(line, person, address, is_remark=is_remark)
+        return _addressed(line, Address("delta", names=["Delta"]))
+
+    def _for_agents(self, line: Transcript, person: Person, address: Address, *, is_remark: bool) -> Transcript:
+        voice = self._delta.voice
+        if not self._roster.operators:
+            if not (is_remark and self._consulting.thinking.has_model):
+                voice.line("sound_check", text=line.text[:SOUND_CHECK_CHARS])
+                voice.once("how_to_invite")
         elif silent := self._operators.unreachable():
             voice.line("unreachable", label=voice.phrases.listed(silent))
         elif address.calls_delta and address.by != "name":
@@ -116,7 +129,11 @@ class Turns:
             line = replace(line, routed_by_delta=True)
         if address.by in ("name", "mention") and len(address.identities) == 1:
             self._floor.turn_to(address.identities[0])
-        return replace(line, addressed_to=address.names, addressed_by=address.by, wake=address.wake)
+        return self._conversing.forward(person, _addressed(line, address), is_remark=is_remark)
+
+
+def _addressed(line: Transcript, address: Address) -> Transcript:
+    return replace(line, addressed_to=address.names, addressed_by=address.by, wake=address.wake)
 
 
 def _cut_in_mark(say: Say) -> str:

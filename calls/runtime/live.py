@@ -22,6 +22,7 @@ from calls.runtime.oversight import oversee
 from calls.runtime.recorder import Outcome, Recorder
 from calls.runtime.speaker import Speaker
 from calls.runtime.terms import Terms
+from calls.runtime.thinker import Thinker
 from calls.speech.engine import Ears, seat_of
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,8 @@ class LiveRoom:
         self.speaker = Speaker(self.lines.values(), self.cloud, self.change)
         self.recorder = Recorder(call.pk, self._record_failed, self._errand_done)
         self.liaison = Liaison(call, self.change, self.terms)
+        self._thinker = Thinker(call, self.change)
+        self._room.thinking.has_model = bool(preferences.chat_provider_id)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
 
@@ -63,6 +66,8 @@ class LiveRoom:
         """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
         self.speaker.voice(self.call.language, self._seat)
         self._meter.start()
+        if self._room.thinking.has_model:
+            self._thinker.open()
         following = asyncio.create_task(self.liaison.run())
         overseeing = asyncio.create_task(oversee(self.call, self.change))
         try:
@@ -76,6 +81,7 @@ class LiveRoom:
         overseeing.cancel()
         self.speaker.close()
         await self.cloud.close()
+        await self._thinker.close()
         await self._meter.close()
         for line in self.lines.values():
             line.close(reason)
@@ -175,6 +181,10 @@ class LiveRoom:
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity == identity:
                         mailbox.end(reason)
+            case effects.Think():
+                self._thinker.think(effect)
+            case effects.StopThinking(number):
+                self._thinker.stop(number)
             case effects.Recall():
                 self.liaison.fetch(effect)
             case effects.TurnedTo():

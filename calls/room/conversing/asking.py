@@ -12,6 +12,7 @@ from calls.room.clock import Clock
 from calls.room.conversing.outlook import Waiting
 from calls.room.conversing.words import Words
 from calls.room.decision import Answer
+from calls.room.delta.thinking import Thinking
 from calls.room.delta.voice import DeltaVoice, gist, sentences
 from calls.room.effects import AnswerQuestion, Destination, Outbox
 from calls.room.floor import Floor
@@ -46,6 +47,7 @@ class Asking:
     _says: SayQueue
     _voice: DeltaVoice
     _words: Words
+    _thinking: Thinking
     open: dict[str, Waiting] = field(default_factory=dict)
     _agenda: list[str] = field(default_factory=list)
     _reading: _Reading | None = None
@@ -101,7 +103,7 @@ class Asking:
             elif reading.heard_at and any(say is not reading.say for say in self._says.unfinished):
                 self.put_aside(for_now=True)  # what the person says next would be about the other thing
         is_quiet = self._floor.is_free and self._floor.has_listeners and not self._says.unfinished
-        if self._agenda and is_quiet and not (self._reading or self._words.destination):
+        if self._agenda and is_quiet and not (self._reading or self._words.destination or self._thinking.is_answering):
             self._read(self.open[self._agenda.pop(0)])
 
     def obey(self, line: Transcript, text: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from calls.room.conversing.outlook import Listed, Message
+from calls.room.delta.thinking import Thinking
 from calls.room.delta.voice import DeltaVoice, gist
 from calls.room.effects import Outbox, ResultHeard, TurnedTo
 from calls.room.floor import Floor
@@ -26,8 +27,9 @@ class Partner:
     _works: Works
     _operators: Operators
     _voice: DeltaVoice
+    _thinking: Thinking
     current: Listed | None = None
-    _context: Sequence[Message] = ()
+    context: Sequence[Message] = ()
     _read_up_to: dict[str, int] = field(default_factory=dict)  # an ordinal for each conversation
     _results: dict[tuple[str, str, bool], Say | None] = field(default_factory=dict)  # none once heard
 
@@ -45,18 +47,18 @@ class Partner:
         if listed := self.current:
             self._says.withdraw(listed.identity)
             self._operators.unseat(listed.identity, "left")
-            self.current, self._context = None, ()
+            self.current, self.context = None, ()
 
     def show_context(self, conversation: str, messages: Sequence[Message]) -> None:
         """What went before is for the owner's eyes, and stays out of the call's record."""
         if self.current and self.current.id == conversation:
-            self._context = messages
+            self.context = messages
         if self._roster.owner:
             self.replay(self._roster.owner)
 
     def replay(self, owner: Person) -> None:
         if listed := self.current:
-            for said in reversed(self._context):
+            for said in reversed(self.context):
                 line = Transcript(
                     f"{listed.id}-{said.ordinal}", "user", gist(said.text, READ_CHARS), said.at, owner.name
                 )
@@ -99,8 +101,13 @@ class Partner:
     def _read(self, listed: Listed) -> Say | None:
         assert listed.reply
         self._read_up_to[listed.id] = listed.reply.ordinal
+        say: Say | None
         if listed.identity in self._roster.operators:
             text = self._voice.shortened(listed.reply.text, READ_CHARS)
-            return self._operators.say(listed.identity, listed.reply.ordinal, text)
-        text = self._voice.shortened(listed.reply.text, OTHERS_READ_CHARS)
-        return self._voice.tell("said", label=listed.label, text=text)
+            say = self._operators.say(listed.identity, listed.reply.ordinal, text)
+        else:
+            text = self._voice.shortened(listed.reply.text, OTHERS_READ_CHARS)
+            say = self._voice.tell("said", label=listed.label, text=text)
+        if say and not self._roster.guests:  # a summary tells of more than would be read out
+            self._thinking.summarise(say, listed.label, listed.reply.text)
+        return say

@@ -1,6 +1,6 @@
 import itertools
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from calls.room.phrases import Phrases
@@ -28,6 +28,7 @@ class DeltaVoice:
     _says: SayQueue
     strict: bool = False  # it adds nothing of its own
     seat: int = 0
+    on_remarks_dropped: Callable[[], None] = lambda: None
     _numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _told: set[str] = field(default_factory=set)
 
@@ -48,11 +49,19 @@ class DeltaVoice:
             self.speak(self.phrases.line(name), fixed=True, even_if_strict=even_if_strict)
 
     def speak(
-        self, text: str, *, fixed: bool = False, aside: bool = False, even_if_strict: bool = False, urgent: bool = False
+        self,
+        text: str,
+        *,
+        fixed: bool = False,
+        aside: bool = False,
+        even_if_strict: bool = False,
+        urgent: bool = False,
+        language: str = "",
     ) -> Say | None:
         if not text or (self.strict and not even_if_strict):
             return None
-        say = Say(f"delta-{next(self._numbers)}", text, self.phrases.language, fixed=fixed, aside=aside, seat=self.seat)
+        language = language or self.phrases.language
+        say = Say(f"delta-{next(self._numbers)}", text, language, fixed=fixed, aside=aside, seat=self.seat)
         say.urgent = urgent
         self._says.add(say)
         return say
@@ -62,6 +71,7 @@ class DeltaVoice:
 
     def drop_remarks(self) -> None:
         self._says.withdraw(None)
+        self.on_remarks_dropped()
 
     def shortened(self, text: str, most_chars: int) -> str:
         """A code block that the cut falls in is closed, or it would swallow the remark."""
