@@ -17,6 +17,7 @@ from calls.room.packets import Json
 from calls.runtime.database import in_database
 
 SESSION_MAY_RING_FOR = timedelta(hours=12)  # after its call
+CUT_OFF = ("token_revoked", "ended_by_admin")
 
 router = Router(tags=["Rings"], auth=person_or_agent[0])
 
@@ -48,6 +49,6 @@ async def notify_me_as_operator(request: SessionRequest, wish: reaching.NotifyMe
 
 async def person_of(session: Session) -> Account:
     call = await in_database(Call.objects.select_related("account").get, pk=(await session.record()).call_id)
-    if call.ended_at and call.ended_at < timezone.now() - SESSION_MAY_RING_FOR:
+    if call.reason in CUT_OFF or (call.ended_at and call.ended_at < timezone.now() - SESSION_MAY_RING_FOR):
         raise CallOver(call.reason)
     return call.account

@@ -49,7 +49,8 @@ SCROLL = """async (lines) => {
 async def measure(link, microphone, options):
     viewport = {"width": 1440, "height": 900}
     async with new_page(microphone, viewport=viewport, reduced_motion="no-preference") as page:
-        await page.goto(link, wait_until="networkidle")
+        async with page.expect_response("**/voice/presence"):  # its last request; the event stream never ends
+            await page.goto(link)
         taps_ms = []
         for tap in range(options.taps):
             await page.evaluate(TAP_TO_LISTENING)

@@ -56,12 +56,12 @@ async def measure(streams, seconds):
             return f"{connections} database connections, {server.num_threads()} threads, {megabytes} MB"
 
         before = held()
-        for number in range(streams):
-            await open_streams.enter_async_context(paging(people[number % SAMPLES]))
+        for _ in range(streams // SAMPLES):
+            await asyncio.gather(*(open_streams.enter_async_context(paging(person)) for person in people[:SAMPLES]))
         await asyncio.sleep(2)
         share = await core_share(server, seconds)
         print(f"Idle, {streams} streams: the whole server uses {share:.1f}% of a core; {held()} (before: {before})")
-        await time_rings(f"{streams} streams", people[SAMPLES:-1], service)
+        await time_rings(f"{streams} streams of other people", people[SAMPLES:-1], service)
 
 
 def main(arguments):

@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from calls.operators.mcp import tools
+from calls.runtime.database import in_database
 from tests.clients import until
 from tests.server.public_client import joined_public_client
 from tests.server.ringing import let_pass
@@ -81,3 +82,12 @@ async def test_the_public_client_calls_and_notifies(person, phone, pager, servic
         (asked,) = await until(lambda: [item["question"] for item in pager.items if item["type"] == "question"][:1])
         await answer(person, asked["id"], verdict="yes")
         assert (await calling)["answer"]["verdict"] == "yes"
+
+
+async def test_an_operator_rings_after_its_call_unless_that_was_cut_off(person, phone, agent, pager):
+    await phone.hang_up()
+    assert (await agent.do("call_me", reason="done", timeout=0))["why"] == "cool_down"
+    await let_pass(person, 31)
+    assert (await pager.ring())["text"] == "I am done."
+    await in_database(person.account.calls.update, reason="token_revoked")
+    assert (await agent.post("call_me", reason="done")).status == 410
