@@ -38,13 +38,11 @@ def rates_for(account_id: int, provider: Provider, job: Job) -> tuple[Rate, ...]
     return tuple(rate_for(account_id, provider.name, provider.model_for(job), unit) for unit in units_of(provider, job))
 
 
-def _sends_bills(provider: str) -> bool:
-    return provider != LOCAL and not Provider.objects.filter(pk=provider, free=True).exists()
-
-
 def rate_for(account_id: int, provider: str, item: str, unit: Unit) -> Rate:
+    if provider != LOCAL and Provider.objects.filter(pk=provider, free=True).exists():
+        return Rate(provider, item, unit, 0)
     price = Price.objects.filter(provider=provider, item=item, unit=unit).first()
-    if price is None and _sends_bills(provider) and Budget.of(account_id).is_limited:
+    if price is None and provider != LOCAL and Budget.of(account_id).is_limited:
         detail = f"This account has a limit, and {provider} {item} has no price per {unit.label}. An admin can set it."
         raise OverLimit("unpriced_model", detail, midnight(month_after(timezone.now().date())))
     return Rate(provider, item, unit, price.microusd if price else 0)

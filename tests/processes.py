@@ -95,7 +95,7 @@ class Install:
 
     def __init__(self, folder, **settings):
         self.data = Path(folder, "data")
-        self.env = environment(VOICEHOOK_DATA=self.data, PYTHONPATH=ROOT, **settings)
+        self.env = environment(**{"VOICEHOOK_DATA": self.data, "PYTHONPATH": ROOT, **settings})
         self.log = Path(folder, "server.log")
 
     def run(self, *arguments):

@@ -131,6 +131,7 @@ def _openai_client(endpoint: Endpoint) -> "AsyncOpenAI":
     for variable in [name for name in os.environ if name.startswith("OPENAI_")]:
         os.environ.pop(variable, None)
     import openai
+    import websockets.asyncio.client  # noqa: F401 (or the first socket would import it, on the event loop)
 
     client = openai.AsyncOpenAI(  # also for Azure: AsyncAzureOpenAI dials an address that has no live sessions
         base_url=endpoint.address,

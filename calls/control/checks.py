@@ -1,19 +1,29 @@
 """`verify`: asks each part how it is, and repeats nothing from the configuration as if it had been seen."""
 
 from accounts.models import Account, VoiceSettings
+from accounts.providers import provider_for
 from billing.limits import admit
 from calls.actions import require_grant
 from calls.conversations import roster
 from calls.models import TelegramBot
+from calls.providers.trial import doubts_about
 from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
 from calls.telegram.traffic import connected
 from voicehook.bridgectl.protocol import Json, Request
+from voicehook.providers import Job
 from voicehook.refusal import Refusal
 
 
 async def verify(account: Account, request: Request) -> Json:
-    return {"seams": [await _calls(account), await _telegram(account), *await in_database(_agents, account)]}
+    return {
+        "seams": [
+            await _calls(account),
+            *await _providers(account),
+            await _telegram(account),
+            *await in_database(_agents, account),
+        ]
+    }
 
 
 def _seam(name: str, outcome: str, detail: str, configured: str = "", loaded: str = "") -> Json:
@@ -33,6 +43,18 @@ async def _calls(account: Account) -> Json:
         return _seam("call", "fail", refusal.detail, "local")
     loaded = f"{type(ears.recogniser).__name__} and {type(voice).__name__}"
     return _seam("call", "pass", f"{loaded} are loaded.", "local", loaded)
+
+
+async def _providers(account: Account) -> list[Json]:
+    seams = []
+    for job in Job:
+        try:
+            if provider := await in_database(provider_for, account.pk, job):
+                detail = " ".join([f"{provider} answers.", *await doubts_about(provider)])
+                seams.append(_seam(f"provider.{job}", "pass", detail, provider.name, provider.model_for(job)))
+        except Refusal as refusal:
+            seams.append(_seam(f"provider.{job}", "fail", refusal.detail))
+    return seams
 
 
 async def _telegram(account: Account) -> Json:

@@ -2,6 +2,7 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
+from django.contrib.admin.utils import quote
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,7 +11,7 @@ from accounts.admin_base import DiscreetAdmin
 from accounts.models import Provider
 from billing.models import Price
 from billing.prices import units_of
-from calls.providers.forms import JobsForm, ProviderForm, price_field, price_fields
+from calls.providers.forms import JobsForm, ProviderForm, price_field, price_fields, unpriced_models
 from calls.providers.kinds import OFFERS
 from calls.providers.trial import doubts_about
 from voicehook.providers import Job, Kind, ProviderFailed
@@ -49,6 +50,9 @@ class ProviderAdmin(DiscreetAdmin[Provider]):
     def save_model(self, request: HttpRequest, obj: Provider, form: Any, change: bool) -> None:
         if change:
             form.save_prices()
+            if unpriced := ", ".join(unpriced_models(obj)):
+                warning = f"No price for {unpriced}. Accounts with a limit are refused, and others are charged nothing."
+                self.message_user(request, warning, messages.WARNING)
         else:
             offer = OFFERS[Kind(obj.kind)]
             obj.voices = offer.voices
@@ -61,7 +65,7 @@ class ProviderAdmin(DiscreetAdmin[Provider]):
 
     def response_add(self, request: HttpRequest, obj: Provider, post_url_continue: str | None = None) -> HttpResponse:
         self.message_user(request, "Added. Now check its models and enter their prices. A job without a model is off.")
-        return redirect("admin:accounts_provider_change", obj.pk)
+        return redirect("admin:accounts_provider_change", quote(obj.pk))
 
     @admin.action(description="Test", permissions=["change"])
     def test(self, request: HttpRequest, providers: QuerySet[Provider]) -> None:

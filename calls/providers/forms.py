@@ -73,20 +73,29 @@ class JobsForm(ProviderForm):
     def save_prices(self) -> None:
         for job, unit in priced_parts(self.instance):
             priced = {"provider": self.instance.name, "item": self.instance.model_for(job), "unit": unit}
-            if not priced["item"] or price_field(job, unit) not in self.changed_data:
-                continue
-            if (microusd := self.cleaned_data[price_field(job, unit)]) is None:
-                Price.objects.filter(**priced).delete()
-            else:
+            microusd = self.cleaned_data[price_field(job, unit)]
+            if priced["item"] and microusd is not None:
                 Price.objects.update_or_create({"microusd": microusd}, None, **priced)
+            elif price_field(job, unit) in self.changed_data:
+                Price.objects.filter(**priced).delete()
 
 
 def priced_parts(provider: Provider) -> list[tuple[Job, Unit]]:
     return [(job, unit) for job in OFFERS[Kind(provider.kind)].models for unit in units_of(provider, job)]
 
 
+def unpriced_models(provider: Provider) -> list[str]:
+    prices = _prices(provider)
+    used = [(provider.model_for(job), unit) for job, unit in priced_parts(provider)]
+    return [] if provider.free else sorted({model for model, unit in used if model and (model, unit) not in prices})
+
+
+def _prices(provider: Provider) -> dict[tuple[str, str], int]:
+    return {(price.item, price.unit): price.microusd for price in Price.objects.filter(provider=provider.name)}
+
+
 def price_fields(provider: Provider) -> dict[str, forms.Field]:
-    prices = {(price.item, price.unit): price.microusd for price in Price.objects.filter(provider=provider.name)}
+    prices = _prices(provider)
     return {
         price_field(job, unit): AmountField(
             label=f"USD a {unit.label}", required=False, initial=prices.get((provider.model_for(job), unit))

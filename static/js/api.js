@@ -11,6 +11,7 @@ const EXPLANATIONS = {
   monthly_limit: gettext("This account has reached its monthly limit. An admin can raise it."),
   no_credit: gettext("This account has too little credit. An admin can top it up."),
   usage_unavailable: gettext("A charge could not be written. Paid calls wait until an admin has checked it."),
+  unpriced_model: gettext("Your provider has no price yet. An admin can set one, or you can choose another in your settings."),
   no_human: gettext("The call has not started yet. Try again in a moment."),
   room_full: gettext("The call has as many guests as it can take."),
   already_decided: gettext("That has been decided already."),

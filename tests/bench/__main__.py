@@ -15,6 +15,7 @@ BENCHMARKS = (
     "accounts",
     "rings",
     "control",
+    "providers",
 )
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class Speech(StandIn):
     async def sound(self, request, voice, text, content_type):
         if (oddity := self.odd_now(voice, text)) == "page":
             return web.Response(text="<h1>Sign in</h1>", content_type="text/html")
-        pcm = {"empty": b"", "endless": tone(text * 500)}.get(oddity, tone(text))
+        pcm = tone(text) * {"empty": 0, "endless": 500}.get(oddity, 1)
         await (reply := web.StreamResponse(headers={"Content-Type": content_type})).prepare(request)
         with contextlib.suppress(ConnectionError):
             await reply.write(pcm[:1001])  # in the middle of a sample

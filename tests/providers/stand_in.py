@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from accounts.models import Provider, VoiceSettings
+from billing.models import Budget, Price
+from billing.prices import units_of
 from calls.runtime.database import in_database
 from voicehook.providers import Job
 
@@ -61,6 +63,20 @@ class StandIn:
         provider = await self.add(**fields)
         choices = {f"{Job(job)}_provider": provider for job in jobs}
         await in_database(VoiceSettings.objects.update_or_create, choices, account=account)
+        return provider
+
+    async def sell_to(self, account, *jobs, limit=None):
+        """Like `serve`, at a micro-dollar for each millisecond, character and token."""
+        provider = await self.serve(account, *jobs)
+        prices = [
+            Price(
+                provider=self.name, item=provider.model_for(job), unit=unit, microusd=60_000 if unit == "ms" else 10**6
+            )
+            for job in jobs
+            for unit in units_of(provider, job)
+        ]
+        await in_database(Price.objects.bulk_create, prices)
+        await in_database(Budget.objects.update_or_create, {"limit_microusd": limit}, account=account)
         return provider
 
     @web.middleware

@@ -1,11 +1,12 @@
 import asyncio
+from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.utils import timezone
 
 from billing.ledger import settle
-from billing.models import Budget, Price, Receipt, Reservation
-from billing.prices import units_of
+from billing.models import Budget, Receipt, Reservation
 from calls.providers.trial import doubts_about
 from calls.room.phrases import phrases_for
 from calls.runtime.account_speech import recogniser_for, speech_for
@@ -23,21 +24,6 @@ from voicehook.refusal import Refusal
 BOTH = (Job.RECOGNITION, Job.SYNTHESIS)
 PHRASE = np.full(MODEL_RATE_HZ * 3 // 2, 0.1, np.float32)
 TEXT = "The tests have passed. Shall I go on?"
-
-
-async def hire(service, account, *jobs, limit=None):
-    """Each millisecond, character and token costs a micro-dollar."""
-    provider = await service.serve(account, *jobs)
-    prices = [
-        Price(
-            provider=provider.name, item=provider.model_for(job), unit=unit, microusd=60_000 if unit == "ms" else 10**6
-        )
-        for job in jobs
-        for unit in units_of(provider, job)
-    ]
-    await in_database(Price.objects.bulk_create, prices)
-    await in_database(Budget.objects.create, account=account, limit_microusd=limit)
-    return provider
 
 
 async def charges(account):
@@ -80,7 +66,7 @@ def pitch_of(sound):
 async def test_each_kind_hears_speaks_and_is_charged(person, kind, cost):
     await person.prefer(vocabulary=["nginx", "a<b>"])
     async with kind() as service:
-        await doubts_about(await hire(service, person.account, *BOTH))
+        await doubts_about(await service.sell_to(person.account, *BOTH))
         assert (await hear(person.account), await hear(person.account, silence(16_000))) == (service.words, "")
         sound = await say(person.account)
     ((_, fields),) = service.heard
@@ -121,7 +107,7 @@ async def test_a_failure_is_named_asked_once_and_charged_only_if_work_was_done(
     person, kind, work, fault, reason, is_charged
 ):
     async with kind() as service:
-        await hire(service, person.account, *BOTH)
+        await service.sell_to(person.account, *BOTH)
         setattr(service, "failure" if isinstance(fault, Failure) else "oddity", fault)
         with pytest.raises(Refusal) as refused:
             await work(person.account)
@@ -131,7 +117,7 @@ async def test_a_failure_is_named_asked_once_and_charged_only_if_work_was_done(
 
 async def test_a_voice_of_one_language_does_not_speak_another(person):
     async with Deepgram() as service:
-        await hire(service, person.account, Job.SYNTHESIS)
+        await service.sell_to(person.account, Job.SYNTHESIS)
         await say(person.account, "Fertig.", "de")
         with pytest.raises(Refusal, match="no voice for this language"):
             await say(person.account, "Fini.", "fr")
@@ -141,7 +127,7 @@ async def test_a_voice_of_one_language_does_not_speak_another(person):
 @pytest.mark.parametrize(("outcome", "cost"), [("answers", {"ms": 1500}), ("fails", {}), ("cancelled", {"ms": 1500})])
 async def test_of_twenty_requests_at_once_only_the_one_that_fits_is_sent(person, outcome, cost):
     async with Deepgram() as service:
-        await hire(service, person.account, Job.RECOGNITION, limit=2000)
+        await service.sell_to(person.account, Job.RECOGNITION, limit=2000)
         service.open.clear()
         rivals = [asyncio.create_task(hear(person.account)) for _ in range(20)]
         await until(lambda: sum(rival.done() for rival in rivals) == 19 and service.requests, 60)
@@ -165,7 +151,7 @@ def spoken(phone):
 async def test_a_call_uses_the_provider_until_it_fails_and_then_loses_no_words(person, patient):
     yes = at_peak(clips()["word-yes"].at(RATE_HZ))
     async with ElevenLabs() as service:
-        await hire(service, person.account, *BOTH)
+        await service.sell_to(person.account, *BOTH)
         await person.prefer(providerVoice="Ben")
         async with person.calling() as phone:
             agent = await phone.invite()
@@ -196,7 +182,7 @@ async def test_a_call_uses_the_provider_until_it_fails_and_then_loses_no_words(p
 async def test_a_provider_that_stalls_is_replaced_in_the_middle_of_a_say(person, monkeypatch):
     monkeypatch.setattr("calls.runtime.cloud.SLOW_S", 0.3)
     async with Deepgram() as service:
-        await hire(service, person.account, Job.SYNTHESIS)
+        await service.sell_to(person.account, Job.SYNTHESIS)
         service.oddity = "stall"
         async with person.calling() as phone:
             await until(lambda: sum(map(len, phone.received)) > RATE_HZ)
@@ -206,7 +192,7 @@ async def test_a_provider_that_stalls_is_replaced_in_the_middle_of_a_say(person,
 async def test_a_call_says_goodbye_rather_than_pass_the_limit(person, patient, monkeypatch):
     monkeypatch.setitem(phrases_for("en")._says, "goodbye_monthly_limit", "Bye.")
     async with Deepgram() as service:
-        await hire(service, person.account, Job.SYNTHESIS, limit=250)
+        await service.sell_to(person.account, Job.SYNTHESIS, limit=250)
         async with person.calling() as phone:
             await (await phone.invite()).say("This sentence is bought for a small fee. " * 9)
             (ended,) = await until(lambda: phone.frames_of("ended"), 60)
@@ -221,3 +207,11 @@ async def test_an_account_with_a_limit_cannot_call_through_an_unpriced_model(per
         await service.serve(person.account, Job.RECOGNITION)
         refused = await person.ask("POST", "/voice/calls", {})
     assert (refused.status, refused.body["reason"], service.requests) == (402, "unpriced_model", [])
+
+
+async def test_a_call_starts_on_local_speech_while_its_provider_rests(person):
+    async with Deepgram() as service:
+        await service.serve(person.account, *BOTH, rests_until=timezone.now() + timedelta(hours=1))
+        async with person.calling() as phone:
+            await until(lambda: phone.audible_at and phone.topic("operator.notice"))
+    assert ("over its rate limit" in phone.topic("operator.notice")[0]["text"], service.requests) == (True, [])

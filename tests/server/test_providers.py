@@ -13,6 +13,7 @@ from tests.providers.openai import Azure, OpenAI
 from tests.providers.stand_in import Failure
 from tests.server.signing_in import submit
 from tests.server.test_admin import act, admin  # noqa: F401
+from tests.server.test_control import data
 from voicehook.providers import Job, ProviderFailed, openai_client, provider_failures
 from voicehook.refusal import Refusal
 
@@ -39,7 +40,7 @@ async def test_an_admin_adds_prices_and_tests_a_provider_and_never_sees_its_key_
     assert "right-key" not in await in_database(stored_key, name)
 
     jobs = {"recognition_model": "whisper-1", "recognition_price_ms": "$0.0045", "chat_model": "typo"}
-    await submit(admin, change, address=service.address, **jobs)
+    assert "No price for typo." in (await submit(admin, change, address=service.address, **jobs)).body
     assert (await in_database(Price.objects.get, provider=name, item="whisper-1")).microusd == 4500
     verdict = await act(admin, PAGE, "test", name)
     assert "takes the key. It does not list typo. whisper-1 shuts down on 2027-02-26." in verdict
@@ -98,3 +99,14 @@ async def test_only_a_free_provider_needs_no_price(person, service):
         await in_database(rates_for, person.account.pk, provider, Job.LIVE)
     await in_database(Provider.objects.filter(pk=provider.pk).update, free=True)
     assert [rate.microusd for rate in await in_database(rates_for, person.account.pk, provider, Job.LIVE)] == [0]
+
+
+async def test_verify_tries_the_chosen_providers(person, service):
+    async def outcomes():
+        seams = (await data(person, "verify"))["seams"]
+        return {seam["seam"]: seam["outcome"] for seam in seams if seam["seam"].startswith("provider")}
+
+    await service.serve(person.account, "live")
+    assert await outcomes() == {"provider.live": "pass"}
+    service.key = "another-key"
+    assert await outcomes() == {"provider.live": "fail"}

@@ -61,7 +61,7 @@ class Link:
                     if failure.did_no_work:
                         bill.used = (0,) * len(most)
                     raise
-                except (AttributeError, TypeError) as error:  # the SDK passes on answers of any shape
+                except (AttributeError, TypeError) as error:  # an answer of another shape
                     raise ProviderFailed(self.service.endpoint.name, 200) from error
         except Refusal as refusal:
             if not self.failure:

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import json
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AbstractContextManager
@@ -101,15 +102,19 @@ class OpenAI(Compatible):
         )
         bill.used = most
         try:
-            while (event := await socket.recv()).type != "response.done":
-                if event.type == "response.output_audio.delta":
-                    yield base64.b64decode(event.delta)
-                elif event.type == "error":
-                    raise self._failure(event.error)
-            if usage := event.response.usage:
-                bill.used = usage.input_tokens or 0, usage.output_tokens or 0
-            if event.response.status != "completed":
-                raise self._failure(getattr(event.response.status_details, "error", None))
+            while True:
+                match json.loads(await socket.recv_bytes()):  # the SDK's own types check nothing
+                    case {"type": "response.output_audio.delta", "delta": sound}:
+                        yield base64.b64decode(sound)
+                    case {"type": "error", "error": error}:
+                        raise self._failure(error)
+                    case {"type": "response.done", "response": response}:
+                        break
+            match response:
+                case {"usage": {"input_tokens": int(read), "output_tokens": int(said)}}:
+                    bill.used = read, said
+            if response.get("status") != "completed":
+                raise self._failure((response.get("status_details") or {}).get("error") or {})
         except BaseException:
             self._drop(socket)
             raise
@@ -132,8 +137,8 @@ class OpenAI(Compatible):
         del self._opened_at[socket]
         spawn(socket.close())  # a stalled server takes seconds over it
 
-    def _failure(self, error: object) -> ProviderFailed:
-        return ProviderFailed(self.endpoint.name, STATUS_OF_CODE.get(getattr(error, "code", ""), 200))
+    def _failure(self, error: dict[str, str]) -> ProviderFailed:
+        return ProviderFailed(self.endpoint.name, STATUS_OF_CODE.get(error.get("code", ""), 200))
 
     def _hints(self, model: str, language: str, terms: list[str]) -> dict[str, Any]:
         if model.startswith(("whisper", "gpt-4o")):
