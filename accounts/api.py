@@ -27,6 +27,7 @@ class Voice(CamelSchema):
     voice: str
     recognition: str
     patience_ms: int | None
+    dictation_pause_seconds: int | None
     vocabulary: list[str]
     recognition_provider: ProviderName
     synthesis_provider: ProviderName

@@ -31,6 +31,7 @@ class Token(models.Model):
     class Scope(models.TextChoices):
         COSTS = "costs", _("Record outside costs")
         CONTROL = "control", _("Read, answer and steer conversations")
+        DICTATION = "dictation", _("Let a site's visitors dictate")
 
     account = models.ForeignKey(Account, models.CASCADE, related_name="tokens")
     kind = models.CharField(max_length=16, choices=Kind)
@@ -121,12 +122,19 @@ class VoiceSettings(models.Model):
         FAST = "fast"
         ACCURATE = "accurate"
 
+    class Pause(models.IntegerChoices):
+        SHORT = 3
+        USUAL = 5
+        LONG = 10
+        LONGEST = 20
+
     account = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="+")
     revision = models.PositiveIntegerField(default=0)
     language = models.CharField(max_length=8, default="en")
     voice = models.CharField(max_length=40, blank=True)  # in a language that lacks it, that language's first speaks
     recognition = models.CharField(max_length=16, choices=Recognition, default=Recognition.FAST)
     patience_ms = models.PositiveIntegerField(null=True, blank=True)  # none: judge by what was said
+    dictation_pause_seconds = models.PositiveSmallIntegerField(null=True, blank=True, default=5)  # none: never stop
     vocabulary = models.JSONField(default=list, blank=True)
     recognition_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
     synthesis_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")

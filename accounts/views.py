@@ -32,6 +32,7 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
             "voice": request.POST.get(f"voice-{request.POST.get('language')}", ""),
             "recognition": request.POST.get("recognition"),
             "patience_ms": request.POST.get("patience_ms") or None,
+            "dictation_pause_seconds": request.POST.get("dictation_pause_seconds") or None,
             "provider_voice": request.POST.get(f"voice-at-{request.POST.get('synthesis_provider')}", ""),
             "vocabulary": [term for term in re.split(r"[\r\n,;\t]", request.POST.get("vocabulary", "")) if term],
         }
@@ -56,6 +57,7 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
     stored_ms = VoiceSettings.of(request.user).patience_ms or PATIENCE_CHOICES_MS[0]
     patience = {str(ms): f"{ms / 1000:g}" for ms in sorted({*PATIENCE_CHOICES_MS, stored_ms})}
     context = {"voice": shown, "languages": catalog(), "patience": patience, "jobs": _jobs(shown), "problem": problem}
+    context["pauses"] = list(map(str, VoiceSettings.Pause.values))
     return render(request, "settings/voice.html", context, status=422 if problem else 200)
 
 

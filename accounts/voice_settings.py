@@ -76,6 +76,7 @@ class VoiceChange(CamelSchema):
     voice: Annotated[Text, AfterValidator(speaker_name)] = ""
     recognition: VoiceSettings.Recognition = VoiceSettings.Recognition.FAST
     patience_ms: int | None = Field(None, ge=200, le=30_000)
+    dictation_pause_seconds: VoiceSettings.Pause | None = VoiceSettings.Pause.USUAL
     vocabulary: Terms = []
     recognition_provider: ProviderName = None
     synthesis_provider: ProviderName = None

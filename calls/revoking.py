@@ -8,7 +8,7 @@ from django.dispatch import receiver
 from accounts.models import Account, InstanceSettings, Token
 from accounts.revocation import Revoked
 from calls.actions import end_calls
-from calls.models import Call
+from calls.models import Call, Dictation
 from voicehook import news
 
 
@@ -19,6 +19,12 @@ def cut_off(calls: QuerySet[Call], reason: str) -> list[Call]:
     for call in ending:
         news.publish(call.account_id, "revoked", call=call.pk)
     return ending
+
+
+def tell_dictations(dictations: QuerySet[Dictation]) -> None:
+    """Each then asks the database whether it may go on."""
+    for account_id in dictations.values_list("account", flat=True):
+        news.publish(account_id, "revoked")
 
 
 def tie_to_token(call: Call, token: Token | None) -> None:
@@ -40,12 +46,14 @@ def token_revoked(instance: Token, **_: object) -> None:
 def account_saved(instance: Account, **_: object) -> None:
     if not (instance.is_active and instance.can_use_voice):
         cut_off(instance.calls.all(), "not_granted")
+        tell_dictations(Dictation.objects.filter(account=instance))
 
 
 @receiver(post_save, sender=InstanceSettings)
 def instance_settings_saved(instance: InstanceSettings, **_: object) -> None:
     if not instance.voice_enabled:
         cut_off(Call.objects.all(), "voice_off")
+        tell_dictations(Dictation.objects.all())
 
 
 @receiver(pre_delete, sender=Call)

@@ -14,7 +14,9 @@ import calls.api
 import calls.control.api
 import calls.conversations.api
 import calls.conversations.machine_api
+import calls.dictation.api
 import calls.machines.api
+import calls.notes.api
 import calls.operators.bridge
 import calls.rings.agent_api
 import calls.rings.api
@@ -31,6 +33,8 @@ api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
 api.add_router("/auth", accounts.api.router)
 api.add_router("", billing.api.router)
 api.add_router("/voice", calls.api.router)
+api.add_router("/voice", calls.dictation.api.router)
+api.add_router("/voice", calls.notes.api.router)
 api.add_router("/voice", calls.voices.router)
 api.add_router("/voice", calls.rings.api.ring_routes)
 api.add_router("/push", calls.rings.api.push_routes)

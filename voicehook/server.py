@@ -9,6 +9,7 @@ import threading
 from daphne.server import Server, reactor, twisted_loop
 from django.conf import settings
 
+from calls.runtime.stopping import interrupt_all
 from calls.runtime.switchboard import switchboard
 from calls.telegram import service as telegram
 from voicehook import celery
@@ -34,7 +35,7 @@ def serve(listener: socket.socket) -> None:
     server = build(listener)
 
     async def drain() -> None:
-        await asyncio.wait([asyncio.create_task(switchboard.close())], timeout=DRAIN_S)
+        await asyncio.wait(map(asyncio.create_task, (interrupt_all(), switchboard.close())), timeout=DRAIN_S)
         server.stop()
 
     for stop in (signal.SIGINT, signal.SIGTERM):

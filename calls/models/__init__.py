@@ -1,5 +1,6 @@
 from calls.models.call import Call, Card, File, OperatorSession, Ticket, TranscriptLine
 from calls.models.conversation import Callback, Conversation, Entry, Machine, Question, Relay
+from calls.models.dictation import Dictation
 from calls.models.pairing import Pairing
 from calls.models.ring import Cause, Device, Dispatch, PushKey, QuietHours, Ring, Webhook
 from calls.models.telegram import TelegramBot, TelegramMessage
@@ -11,6 +12,7 @@ __all__ = [
     "Cause",
     "Conversation",
     "Device",
+    "Dictation",
     "Dispatch",
     "Entry",
     "File",

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from accounts.models import Account, VoiceSettings
@@ -15,6 +16,7 @@ from billing.limits import admit
 from billing.models import Unit
 from billing.prices import LOCAL, Rate, rate_for
 from billing.tabs import LEASE, Tab
+from calls.runtime.cloud import SLOW_S
 from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.hiring import Hire
@@ -24,14 +26,14 @@ from calls.speech.cloud.link import Link
 from calls.speech.cloud.recogniser import CloudRecogniser
 from calls.speech.cloud.rendition import CloudRendition, spoken
 from calls.speech.cloud.voice import CloudVoice
-from calls.speech.engine import seat_of
+from calls.speech.engine import Ears, seat_of
 from calls.speech.interfaces import Recognition
 from calls.speech.pool import Priority
 from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.synthesis.rendition import Rendition
 from calls.speech.text.speakable import clauses
 from voicehook.background import spawn
-from voicehook.providers import ANSWER_WITHIN_S, Job
+from voicehook.providers import ANSWER_WITHIN_S, Job, ProviderFailed
 from voicehook.refusal import Refusal
 
 MOST_MS_A_CHARACTER = 150
@@ -62,6 +64,45 @@ async def recogniser_for(
                 )
 
         yield recognise
+
+
+class Hearing(NamedTuple):
+    """For a `Listener`. As in a call, local speech takes over from a provider that fails."""
+
+    ears: Ears
+    vocabulary: Vocabulary
+    pay_for_second: Callable[[], Awaitable[None]]  # of sound, unless a provider bills it
+    provider_failure: Callable[[], Refusal | None]
+
+
+async def prepare_to_listen(account: Account, language: str = "") -> str:
+    """Refuses what could not begin, and loads the models. Returns the language."""
+    preferences, language, hire, rates = await in_database(_terms, account, Job.RECOGNITION, language)
+    await in_database(admit, account.pk, hire.per_second if hire else price_of(rates, [1000]))
+    await ears_for(language, preferences)
+    return language
+
+
+@contextlib.asynccontextmanager
+async def hearing_for(account: Account, origin: str, language: str) -> AsyncIterator[Hearing]:
+    preferences, language, hire, _ = await in_database(_terms, account, Job.RECOGNITION, language)
+    local_rate = await in_database(rate_for, account.pk, LOCAL, Job.RECOGNITION, Unit.MILLISECONDS)
+    ears = await ears_for(language, preferences)
+    async with _Purchase(account, origin, hire, SLOW_S) as purchase:
+        link = purchase.link
+
+        def provider_failure() -> Refusal | None:
+            return link.failure if link and isinstance(link.failure, ProviderFailed) else None
+
+        async def pay_for_second() -> None:
+            if not link or provider_failure():
+                async with purchase.till.pay([local_rate], (1000,)):
+                    pass
+            elif link.failure:
+                raise link.failure
+
+        ears = replace(ears, remote=CloudRecogniser(link, language)) if link else ears
+        yield Hearing(ears, Vocabulary(preferences.vocabulary), pay_for_second, provider_failure)
 
 
 @contextlib.asynccontextmanager
@@ -115,10 +156,10 @@ def _terms(account: Account, job: Job, language: str) -> _Terms:
 class _Purchase:
     """A tab that reserves for each request, stays alive between them, and is closed however its work ends."""
 
-    def __init__(self, account: Account, origin: str, hire: Hire | None) -> None:
+    def __init__(self, account: Account, origin: str, hire: Hire | None, slow_s: float = ANSWER_WITHIN_S) -> None:
         self._tab, self._total = Tab(account.pk, origin, is_billed=bool(hire)), 0
         self.till = Till(self._tab, self._reserve)
-        self.link: Link | None = hire.link(self.till, ANSWER_WITHIN_S) if hire else None
+        self.link: Link | None = hire.link(self.till, slow_s) if hire else None
 
     async def __aenter__(self) -> "_Purchase":
         self._renewing = asyncio.create_task(self._keep_alive())

@@ -7,7 +7,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ class Priority(IntEnum):
     PHRASE = 1  # someone is, unless they go on speaking
     SPECULATIVE = 2  # someone may be, soon
     CAPTION = 3
+    BACKGROUND = 4  # one job at a time, however many wait, so that it takes one thread at most
 
 
 class Pool:
@@ -31,6 +32,7 @@ class Pool:
         self._threads = threads
         self._jobs: queue.PriorityQueue[tuple[Priority, int, Future[Any], Callable[[], Any]]] = queue.PriorityQueue()
         self._order = itertools.count()
+        self._background = ThreadPoolExecutor(1, "background")
         self._work_s, self._work_at = 0.0, time.monotonic()
         for _ in range(threads):
             threading.Thread(target=self._work, name="speech", daemon=True).start()
@@ -46,9 +48,14 @@ class Pool:
 
     def run(self, priority: Priority, job: Callable[[], T]) -> asyncio.Future[T]:
         """Cancelling the result drops a job that has not begun."""
+        if priority == Priority.BACKGROUND:
+            return asyncio.wrap_future(self._background.submit(lambda: self._put(priority, job).result()))
+        return asyncio.wrap_future(self._put(priority, job))
+
+    def _put(self, priority: Priority, job: Callable[[], T]) -> Future[T]:
         result: Future[T] = Future()
         self._jobs.put((priority, next(self._order), result, job))
-        return asyncio.wrap_future(result)
+        return result
 
     def _recent_work_s(self) -> float:
         return self._work_s * math.exp((self._work_at - time.monotonic()) / LOAD_MEMORY_S)
@@ -62,7 +69,7 @@ class Pool:
                     result.set_result(job())
                 except Exception as error:
                     result.set_exception(error)
-            if priority != Priority.CAPTION:
+            if priority < Priority.CAPTION:
                 ended = time.monotonic()
                 self._work_s, self._work_at = self._recent_work_s() + ended - began, ended
             self._jobs.task_done()

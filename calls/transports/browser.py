@@ -8,15 +8,18 @@ import time
 from typing import Any
 from urllib.parse import parse_qs
 
+from calls.dictation import slots
 from calls.endings import message_for
 from calls.room.decision import Answer
 from calls.room.effects import Send
 from calls.room.packets import HumanState
+from calls.runtime.database import in_database
 from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import switchboard
 from calls.speech.audio import to_pcm
 from calls.transports.controls import CONTROLS, Control, DecideData, HangUp, HumanData, Played, Talk, Typed
+from calls.transports.dictation import take_dictation
 from calls.transports.frames import LARGEST_AUDIO_BYTES, Frames, Receive, Transmit, first_of
 from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
@@ -90,15 +93,22 @@ async def no_such_socket(scope: Any, receive: Receive, transmit: Transmit) -> No
 
 
 async def voice_socket(scope: Any, receive: Receive, transmit: Transmit) -> None:
-    if not is_own_origin(dict(scope["headers"])):
+    headers, voice_id = dict(scope["headers"]), scope["url_route"]["kwargs"]["id"]
+    ticket = parse_qs(scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
+    is_dictation, is_own = ticket.startswith(slots.TICKET_PREFIX), is_own_origin(headers)
+    if not (is_own or is_dictation):  # whose ticket may be for another site
         return await no_such_socket(scope, receive, transmit)
     await receive()
     # Accepted before the ticket is checked, because a browser is never told why a handshake failed.
     await transmit({"type": "websocket.accept"})
-    ticket = parse_qs(scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
     frames = Frames(receive, transmit)
     try:
-        await BrowserSocket(frames, *await switchboard.connect(scope["url_route"]["kwargs"]["id"], ticket)).run()
+        if is_dictation:
+            origin = headers[b"origin"].decode("latin-1") if b"origin" in headers else None
+            slot = await in_database(slots.redeem, voice_id, ticket, origin, is_own_origin=is_own)
+            await take_dictation(frames, slot)
+        else:
+            await BrowserSocket(frames, *await switchboard.connect(voice_id, ticket)).run()
     except Refusal as refusal:
         await frames.end(refusal.reason, refusal.detail, 1008)
     return None

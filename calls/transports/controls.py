@@ -66,6 +66,21 @@ class DecideData(Control):
     payload: Click
 
 
+class Commit(Control):
+    type: Literal["commit"]
+
+
+class Stop(Control):
+    type: Literal["stop"]
+
+
+class Cancel(Control):
+    type: Literal["cancel"]
+
+
+DICTATION_CONTROLS: TypeAdapter[Control] = TypeAdapter(
+    Annotated[Commit | Stop | Cancel | Ping, Field(discriminator="type")]
+)
 Data = Annotated[HumanData | DecideData, Field(discriminator="topic")]
 CONTROLS: TypeAdapter[Control] = TypeAdapter(
     Annotated[Played | Typed | Talk | Ping | HangUp | Data, Field(discriminator="type")]

@@ -84,12 +84,12 @@ class Frames:
             raise Refusal(429, "flood", "Frames came far faster than real time.")
 
 
-async def first_of(*jobs: Coroutine[None, None, str | None]) -> str | None:
-    """The outcome of whichever ends first. The others are cancelled."""
+async def first_of(*jobs: Coroutine[None, None, None]) -> None:
+    """Ends as the first of them does, and cancels the others."""
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        return done.pop().result()
+        done.pop().result()
     finally:
         for task in tasks:
             task.cancel()

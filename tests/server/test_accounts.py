@@ -71,14 +71,8 @@ async def test_a_change_to_stale_settings_gets_the_current_ones(person):
     await person.prefer(language="DE_at")
     reply = await person.ask("PATCH", "/auth/me/voice", {"expectedRevision": 1, "patienceMs": None})
     assert reply.status == 409
-    assert reply.body["current"] == {
-        "revision": 2,
-        "language": "de",
-        "voice": "",
-        "recognition": "fast",
-        "patienceMs": 5000,
-        "vocabulary": [],
-    }
+    assert reply.body["current"] == await person.ok("GET", "/auth/me/voice")
+    assert reply.body["current"].items() >= {"revision": 2, "language": "de", "patienceMs": 5000}.items()
 
 
 @pytest.mark.parametrize(

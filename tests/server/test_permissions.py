@@ -43,9 +43,9 @@ def only(*callers):
 
 # The tokens are the owner's, and so is everything that a placeholder names.
 OWNER, ADMIN, AGENT = only("owner"), only("admin"), only("agent token")
-COSTS, CONTROL = only("costs token"), only("control token")
+COSTS, CONTROL, DICTATION = only("costs token"), only("control token"), only("dictation token")
 PEOPLE = OWNER | ADMIN | only("stranger")
-ANYONE = PEOPLE | AGENT | COSTS | CONTROL | only("anonymous")
+ANYONE = PEOPLE | AGENT | COSTS | CONTROL | DICTATION | only("anonymous")
 OWN_KEY = only()  # an invite, a link or an operator's session opens it, and no account does
 
 TABLE = {
@@ -86,6 +86,10 @@ TABLE = {
     "GET /voice/calls/{call_id}": OWNER,
     "POST /voice/calls/{call_id}/tickets": OWNER,
     "POST /voice/guests": OWN_KEY.sending({"room": "a", "code": "b", "name": "c"}),
+    # Dictation and voice notes
+    "POST /voice/dictations": PEOPLE | DICTATION,
+    "POST /voice/transcriptions": PEOPLE,
+    "POST /voice/speech": PEOPLE,
     # History
     "GET /history/": PEOPLE,
     "GET /history/{call_id}": OWNER,

@@ -77,6 +77,14 @@ Notice = VoiceBegan | Caption | TurnEnded
 Step = Recognise | Abandon | Notice
 
 
+def quietest(windows: list[Samples]) -> int:
+    """Where to cut a phrase that has grown too long."""
+    first, last = len(windows) // 2, -SHORTEST_REST_MS // WINDOW_MS
+    power = np.square(windows[first:last]).sum(axis=1)
+    # Over three windows, because a single quiet one is often inside a word.
+    return first + 2 + int(np.convolve(power, np.ones(3), "valid").argmin())
+
+
 def _joined(*texts: str) -> str:
     return " ".join(filter(None, texts))
 
@@ -268,10 +276,7 @@ class Turns:
         return turn.words.guess_at(turn.windows) if turn.has_speech and not turn.words.guess else []
 
     def _cut_at_quietest(self, turn: _Turn) -> list[Step]:
-        first, last = len(turn.windows) // 2, -SHORTEST_REST_MS // WINDOW_MS
-        power = np.square(turn.windows[first:last]).sum(axis=1)
-        # Over three windows, because a single quiet one is often inside a word.
-        cut = first + 2 + int(np.convolve(power, np.ones(3), "valid").argmin())
+        cut = quietest(turn.windows)
         steps = turn.words.guess_at(turn.windows[:cut])
         turn.words.keep_guess()
         turn.windows = turn.windows[cut:]

@@ -1,0 +1,1 @@
+"""Voice notes: a recording into words, and a text into a recording."""
