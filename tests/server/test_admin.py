@@ -122,6 +122,12 @@ async def test_no_page_shows_a_calls_words(admin, person, monkeypatch):
     assert "Private words" not in "".join(pages)
 
 
+async def test_the_admin_keeps_to_one_language(admin):
+    german = {"Accept-Language": "de"}
+    assert "Select account to change" in await admin.ok("GET", ACCOUNTS, headers=german)
+    assert "Verbrauch" in await admin.ok("GET", "/usage", headers=german)
+
+
 async def test_instance_settings_keep_to_their_bounds(admin):
     page, fields = "/admin/accounts/instancesettings/1/change/", InstanceSettings._meta.fields
     form = {field.name: str(field.default) for field in fields if field.has_default()}
