@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 
 from calls.speech.audio import MODEL_RATE_HZ, Samples
 from calls.speech.interfaces import NOTHING, Recognition
+from calls.speech.mel import mel_power
 from calls.speech.recognition.draft import Draft, log_chances, most_tokens, without_loop
 from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.recognition.whisper_weights import DECODING, TOKENIZER, convert_whisper
@@ -26,7 +27,7 @@ LANGUAGES = frozenset(_CODES.split())
 
 # The model was trained on 30 s. Half of that is as accurate at a third of the cost; less is not.
 SHORTEST_WINDOW, LONGEST_WINDOW = 15 * MODEL_RATE_HZ, 30 * MODEL_RATE_HZ
-FFT, HOP, BANDS = 400, 160, 80
+BANDS = 80
 MOST_TOKENS = 224  # half of the decoder's room; the other half is for the prompt
 
 
@@ -118,19 +119,6 @@ def _log_mel(speech: Samples) -> Any:
     from ctranslate2 import StorageView
 
     window = np.pad(speech[:LONGEST_WINDOW], (0, max(0, SHORTEST_WINDOW - len(speech))))
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(window, FFT // 2, "reflect"), FFT)[::HOP][:-1]
-    power = np.abs(np.fft.rfft(frames * np.hanning(FFT + 1)[:-1].astype(np.float32))) ** 2
-    # Not `@`, which would start the linear algebra library's own threads.
-    levels = np.log10(np.maximum(np.einsum("bf,tf->bt", _mel_filters(), power), 1e-10))
+    levels = np.log10(np.maximum(mel_power(window, BANDS).T, 1e-10))
     scaled = (np.maximum(levels, levels.max() - 8) + 4) / 4
     return StorageView.from_array(np.ascontiguousarray(scaled[None], np.float32))
-
-
-@functools.cache
-def _mel_filters() -> Samples:
-    """Triangles of equal area on Slaney's scale: linear up to 1 kHz (15 mels), then 27 mels for each factor of 6.4."""
-    mels = np.linspace(0, 15 + 27 * math.log(MODEL_RATE_HZ / 2000, 6.4), BANDS + 2)
-    edges_hz = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
-    bins_hz = np.fft.rfftfreq(FFT, 1 / MODEL_RATE_HZ)
-    corners = np.lib.stride_tricks.sliding_window_view(edges_hz, 3)
-    return np.array([np.interp(bins_hz, hz, [0, 2 / (hz[2] - hz[0]), 0]) for hz in corners], np.float32)
