@@ -1,6 +1,7 @@
 // One decision or permission, in a call or outside one: what is asked, and either its buttons or its outcome.
 
 import { coloured } from "./colours.js";
+import { offerDictation } from "./dictation/button.js";
 import { announce, element, icon, tool, withAttributes } from "./dom.js";
 import { guard } from "./steady.js";
 import { clockTime, fill, gettext } from "./words.js";
@@ -63,6 +64,7 @@ function ownAnswer(id, decide) {
     form.hidden = !form.hidden;
     field.focus();
   };
+  offerDictation(field);
   return { form, opener };
 }
 

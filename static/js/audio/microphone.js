@@ -9,6 +9,8 @@ const PROBLEMS = {
 };
 const OTHER_PROBLEM = gettext("The microphone did not start. Choose another in the options.");
 
+export const microphoneProblem = (error) => PROBLEMS[error.name] ?? OTHER_PROBLEM;
+
 export class Microphone {
   #onChange;
   #track;
@@ -37,7 +39,7 @@ export class Microphone {
       else track.stop();
     } catch (error) {
       attempt.error = error.name;
-      if (attempt === this.#attempt) this.#onChange({ problem: PROBLEMS[error.name] ?? OTHER_PROBLEM });
+      if (attempt === this.#attempt) this.#onChange({ problem: microphoneProblem(error) });
     }
   }
 

@@ -176,7 +176,7 @@ watch(
   (seat) => sessionStorage.setItem(SEAT, JSON.stringify(seat || null)),
 );
 watch(
-  ({ muted, away, held }) => held || !(muted || away),
+  ({ muted, away, held, dictating }) => held || !(muted || away || dictating),
   (enabled) => (microphone.enabled = enabled),
 );
 watch(

@@ -21,6 +21,7 @@ export const BETWEEN_CALLS = {
 export const state = {
   ...BETWEEN_CALLS,
   ended: false,
+  dictating: false,
   farewell: "", // why a call ended, when nothing went wrong
   needs: 0, // what waits for the person, in any call or conversation
   unseen: false, // an agent stopped while the page was hidden

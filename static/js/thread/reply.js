@@ -3,6 +3,7 @@
 import { ask } from "../api.js";
 import { isMain } from "../conversations/standing.js";
 import { conversations, here, onChange, questions } from "../conversations/store.js";
+import { offerDictation } from "../dictation/button.js";
 import { $ } from "../dom.js";
 import { fill, gettext } from "../words.js";
 import { toEnd } from "./scrolling.js";
@@ -82,4 +83,5 @@ form.onsubmit = (event) => {
   event.preventDefault();
   send(event.submitter?.value || "deliver");
 };
+offerDictation(field);
 onChange(render);

@@ -3,6 +3,7 @@
 import { nameOf } from "../call/people.js";
 import { send } from "../call/session.js";
 import { on, state, update } from "../call/state.js";
+import { offerDictation } from "../dictation/button.js";
 import { $, announce, element } from "../dom.js";
 import { Following } from "../following.js";
 import { gettext } from "../words.js";
@@ -83,6 +84,7 @@ on("began", () => {
   following.resume();
 });
 
+offerDictation($("typed"));
 $("typing").onsubmit = (event) => {
   event.preventDefault();
   const control = { type: "text", text: $("typed").value.trim() };
