@@ -5,6 +5,7 @@ class CallsConfig(AppConfig):
     name = "calls"
 
     def ready(self) -> None:
+        import calls.assistant.answering
         import calls.revoking
         import calls.rings.receivers
         import calls.telegram.rings  # noqa: F401

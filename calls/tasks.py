@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from calls.actions import end_lapsed_calls
+from calls.assistant.record import tidy_up
 from calls.conversations.relays import give_up_on_receipts
 from calls.conversations.reports import notice_silent_machines
 from calls.files import FILE_LIFETIME
@@ -17,6 +18,7 @@ def sweep() -> None:
     end_lapsed_calls()
     notice_silent_machines()
     give_up_on_receipts()
+    tidy_up()
     forget_old()
     # Old tickets stay for a while, so that a late one is refused as expired and not as wrong.
     Ticket.objects.filter(expires_at__lt=timezone.now() - timedelta(hours=1)).delete()

@@ -70,7 +70,7 @@ async def _telegram(account: Account) -> Json:
 
 
 def _agents(account: Account) -> list[Json]:
-    conversations, seams = list(roster.live(account.pk)), []
+    conversations, seams = list(roster.live(account.pk).filter(is_assistant=False)), []
     for agent in sorted({"claude", "codex", *(each.agent for each in conversations)}):
         machines = {each.machine for each in conversations if each.agent == agent and each.machine}
         online, silent = (", ".join(sorted(m.name for m in machines if m.online == state)) for state in (True, False))

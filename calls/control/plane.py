@@ -5,26 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from accounts.models import Account
-from calls.control import checks, documents, payloads, reading, steering, toggle
+from calls.control import checks, documents, payloads, reading, steering, thinking, toggle
 from calls.runtime.database import in_database
 from calls.telegram import binding
 from voicehook.bridgectl import protocol
 from voicehook.bridgectl.protocol import Json, Request
 from voicehook.refusal import Refusal
-
-
-def _models(account: Account, request: Request) -> Json:
-    return {"models": []}  # no language model can be set up
-
-
-def _assistant(account: Account, request: Request) -> Json:
-    raise Refusal(409, "refused", "There is no assistant: it needs a language model, which Voicehook cannot use yet.")
-
-
-def _forget_call_agent(account: Account, request: Request) -> Json:
-    if toggle.current_call(account):
-        raise Refusal(409, "refused", "A call is going on. End it first.")
-    return {}  # without a language model, Delta keeps nothing between calls
 
 
 async def _bind_telegram(account: Account, request: Request) -> Json:
@@ -49,9 +35,9 @@ ACTIONS: dict[str, Callable[[Account, Request], Any]] = {
     "live": toggle.live,
     "verify": checks.verify,
     "bind_telegram": _bind_telegram,
-    "models": _models,
-    "assistant": _assistant,
-    "forget_call_agent": _forget_call_agent,
+    "models": thinking.models,
+    "assistant": thinking.assistant,
+    "forget_call_agent": thinking.forget_call_agent,
 }
 
 

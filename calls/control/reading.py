@@ -9,6 +9,7 @@ from accounts.models import Account, Switches
 from calls.control import documents, payloads, reminders, toggle
 from calls.conversations import briefs, journal, questions, roster
 from calls.models import Conversation, Relay
+from calls.runtime import call_agent
 from voicehook import __version__
 from voicehook.bridgectl.protocol import Json, Request
 from voicehook.refusal import Refusal
@@ -34,6 +35,7 @@ def status(account: Account, request: Request) -> Json:
             for each in roster.live(account.pk).prefetch_related("parent")
         ],
         "call_id": call and str(call.pk),
+        **call_agent.status(account.pk),
         "pending_relays": [
             documents.pending_relay(each) for each in waiting.select_related("conversation", "question")
         ],

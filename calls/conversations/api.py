@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field, StrictBool
 
 from accounts.auth import AccountRequest, person_or_scope
 from accounts.models import Switches, Token
-from calls.conversations import briefs, journal, questions, relays, roster
+from calls.assistant import record as assistant
+from calls.conversations import briefs, journal, questions, relays, reports, roster
 from calls.conversations.answering import answer_question
 from calls.conversations.replies import send_words
 from calls.conversations.shapes import Asked, JournalEntry, Receipt, Row
@@ -69,6 +70,12 @@ def list_conversations(
     return list(roster.live(request.auth.pk))
 
 
+@conversation_routes.post("", response=Row)
+def open_assistant(request: AccountRequest) -> Conversation:
+    """Opens a conversation with your language model. Agents' conversations appear by themselves."""
+    return assistant.begin(request.auth)
+
+
 @conversation_routes.get("/{conversation_id}", response=Brief)
 def brief(request: AccountRequest, conversation_id: UUID) -> briefs.Brief:
     return briefs.Brief.of(roster.own_conversation(request.auth.pk, conversation_id))
@@ -85,9 +92,11 @@ def rename(request: AccountRequest, conversation_id: UUID, naming: Naming) -> Co
 
 @conversation_routes.delete("/{conversation_id}", response={204: None})
 def forget(request: AccountRequest, conversation_id: UUID) -> None:
-    """Deletes an ended conversation with its journal."""
+    """Deletes an ended conversation, or any of the assistant's, with its journal."""
     conversation = roster.own_conversation(request.auth.pk, conversation_id)
-    if not conversation.ended_at:
+    if conversation.is_assistant:
+        reports.end(request.auth.conversations.filter(pk=conversation.pk))  # so that open pages and calls let go of it
+    elif not conversation.ended_at:
         raise Refusal(409, "still_live", "That conversation's agent is still running.")
     conversation.delete()
 

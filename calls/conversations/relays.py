@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from calls.conversations import journal, roster
 from calls.conversations.shapes import tell_of_relay
+from calls.conversations.signals import words_queued
 from calls.models import Callback, Conversation, Entry, Machine, Question, Relay
 from voicehook.bridgectl import wire
 from voicehook.refusal import Refusal
@@ -60,6 +61,7 @@ def queue(
     roster.take_focus(conversation)
     roster.save(conversation)
     tell_of_relay(relay)
+    words_queued.send(Conversation, conversation=conversation)
     return relay
 
 
@@ -99,6 +101,11 @@ def note_receipt(machine: Machine, receipt: wire.Receipt) -> None:
     if moved and reason == Reason.QUEUED:
         conversation.takes_words = conversation.takes_supplement = False
         roster.save(conversation)
+
+
+def deliver_here(relay: Relay) -> None:
+    """For words that this server answers itself."""
+    _move([relay], state=State.DELIVERED, reason=Reason.DELIVERED, outcome="delivered")
 
 
 def fail_queued(conversation: Conversation) -> None:

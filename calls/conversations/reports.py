@@ -58,7 +58,7 @@ def notice_silent_machines() -> None:
     for machine in silent:
         if silent.filter(pk=machine.pk).update(online=False):
             _tell_of_conversations_on(machine)
-    end(Conversation.objects.filter(Q(machine=None) | Q(machine__seen_at__lt=now - GONE_AFTER)))
+    end(Conversation.objects.filter(Q(machine=None) | Q(machine__seen_at__lt=now - GONE_AFTER), is_assistant=False))
     Machine.objects.filter(seen_at__lt=now - GONE_AFTER).delete()
 
 
@@ -84,13 +84,14 @@ def _keep(machine: Machine, session: wire.Session) -> None:
     if has_stopped and conversation.is_main and not conversation.is_at_work:
         turn_finished.send(Conversation, conversation=conversation)
         if not conversation.relays.filter(reason=relays.Reason.QUEUED).exists():
-            _fall_due(conversation)
+            fall_due(conversation)
     return None
 
 
 def _conversation_of(machine: Machine, target: wire.Target) -> Conversation:
     """A session that is resumed goes on in the conversation that it had."""
     named = Conversation.objects.filter(account=machine.account_id, agent=target.agent, session_id=target.session_id)
+    named = named.filter(is_assistant=False)
     known = named.filter(pid=target.pid, ended_at=None).first() or named.exclude(ended_at=None).first()
     if known is None:
         if roster.live(machine.account_id).count() >= wire.MOST_SESSIONS:
@@ -111,12 +112,12 @@ def _end(conversation: Conversation) -> None:
     questions.keep_asks(conversation, [])
     relays.fail_queued(conversation)
     roster.save(conversation)
-    _fall_due(conversation)
+    fall_due(conversation)
     for child in conversation.children.filter(ended_at=None):
         _end(roster.locked(child.pk))
 
 
-def _fall_due(conversation: Conversation) -> None:
+def fall_due(conversation: Conversation) -> None:
     if Callback.objects.filter(pk=conversation.pk, due_at=None).update(due_at=timezone.now()):
         callback_due.send(Conversation, conversation=conversation)
 

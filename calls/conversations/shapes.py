@@ -21,6 +21,7 @@ class Row(CamelSchema):
     machine_name: str = Field("", validation_alias=AliasPath("machine", "name"))
     parent_id: UUID | None
     headless: bool
+    is_assistant: bool
     state: str
     awaited: str
     activity: str

@@ -42,6 +42,7 @@ class Conversation(models.Model):
     pid = models.PositiveIntegerField(null=True)
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     headless = models.BooleanField(default=False)
+    is_assistant = models.BooleanField(default=False, db_default=False)  # the language model answers, and no machine
     title = models.CharField(max_length=80, blank=True)  # the person's own name for it
     # From here to `stop_key`, as last reported: see `wire.Session`.
     project = models.CharField(max_length=80, blank=True)
@@ -93,7 +94,7 @@ class Conversation(models.Model):
 
     @property
     def online(self) -> bool:
-        return bool(self.machine and self.machine.online and not self.ended_at)
+        return not self.ended_at and (self.is_assistant or bool(self.machine and self.machine.online))
 
 
 class Question(models.Model):

@@ -167,7 +167,7 @@ class Chat:
         reply = async_to_sync(perform)(self.account, request)
         if len(text := render(reply)) > MOST_CHARACTERS:
             text = text[:MOST_CHARACTERS] + "…\n\n" + _("The rest is on the home page.")
-        if not (reply["ok"] and (target := (request.payload or {}).get("target"))):
+        if not (reply["ok"] and (target := (request.payload or reply["data"]).get("target"))):
             return self.say(text)
         conversation, choices = roster.addressed(self.account.pk, Target(**target)), []
         if reply["data"].get("older"):

@@ -13,6 +13,7 @@ Screen = tuple[list[Block], list[Choice]]
 
 def commands() -> dict[str, str]:
     return {
+        "assistant": _("Ask your language model"),
         "sessions": _("Your agents, and what each is doing"),
         "status": _("Switches, call and waiting messages"),
         "config": _("Flip a switch, check the set-up, or get rung"),

@@ -8,8 +8,8 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from calls.conversations import briefs, questions, roster
-from calls.conversations.signals import turn_finished
-from calls.models import Call, Conversation, Question, TelegramBot
+from calls.conversations.signals import assistant_answered, turn_finished
+from calls.models import Call, Conversation, Question, Relay, TelegramBot
 from calls.telegram import outbox
 from calls.telegram.layout import LIGHTS, Block, Choice, pages
 
@@ -24,6 +24,14 @@ def _on_stop(conversation: Conversation, **_: object) -> None:
     if bot and outbox.may_reach_out(bot.account_id):
         with translation.override(bot.language):
             _tell_of_stop(bot, conversation)
+
+
+@receiver(assistant_answered)
+def _on_answer(relay: Relay, text: str, **_: object) -> None:
+    """Only words from the chat are answered there, and no switch holds that back."""
+    bot = TelegramBot.bound_to(relay.conversation.account_id)
+    if bot and bot.messages.filter(relay=relay).exists():
+        outbox.put(bot, f"answer {relay.pk}", [Block(text)], conversation=relay.conversation)
 
 
 def catch_up(bot: TelegramBot) -> None:

@@ -15,6 +15,7 @@ BENCHMARKS = (
     "accounts",
     "rings",
     "control",
+    "delta",
     "providers",
 )
 

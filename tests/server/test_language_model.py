@@ -11,7 +11,7 @@ from calls.runtime.language_model import LanguageModel, Usage, hire_model
 from tests.clients import until
 from tests.providers.chat import DROP, ERROR, STALL, Azure, Compatible, OpenAI
 from tests.providers.stand_in import Failure
-from tests.server.test_cloud_speech import charges, hire
+from tests.server.test_cloud_speech import charges
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 
@@ -28,7 +28,7 @@ async def write(account):
 @pytest.mark.parametrize("kind", [OpenAI, Azure, Compatible])
 async def test_it_is_charged_by_the_tokens_that_it_reports_and_given_no_tools(kind, person):
     async with kind("It works.\0") as service:
-        await hire(service, person.account, Job.CHAT)
+        await service.sell_to(person.account, Job.CHAT)
         assert await write(person.account) == "It works."
     assert await charges(person.account) == {"input_tokens": 300, "output_tokens": 20}
     assert set(service.asked[0]) - {"max_tokens", "max_completion_tokens"} == {
@@ -39,7 +39,7 @@ async def test_it_is_charged_by_the_tokens_that_it_reports_and_given_no_tools(ki
 @pytest.mark.parametrize("script", [[], [" \n"], ["Half", DROP], ["Half", ERROR], [{"not": "text"}]])
 async def test_an_empty_or_broken_reply_is_a_failure_and_is_charged(script, person):
     async with Compatible(*script) as service:
-        await hire(service, person.account, Job.CHAT)
+        await service.sell_to(person.account, Job.CHAT)
         with pytest.raises(Refusal, match="makes no sense"):
             await write(person.account)
     assert (await charges(person.account))["input_tokens"] > 100
@@ -47,7 +47,7 @@ async def test_an_empty_or_broken_reply_is_a_failure_and_is_charged(script, pers
 
 async def test_a_refused_request_costs_nothing_and_a_rate_limit_is_respected(person):
     async with OpenAI() as service:
-        await hire(service, person.account, Job.CHAT)
+        await service.sell_to(person.account, Job.CHAT)
         service.failure = Failure(429, {"Retry-After": "60"})
         for problem in ("rate limit or quota", "rate limit until"):
             with pytest.raises(Refusal, match=problem):
@@ -57,7 +57,7 @@ async def test_a_refused_request_costs_nothing_and_a_rate_limit_is_respected(per
 
 async def test_nothing_is_sent_that_the_account_could_not_pay_for(person):
     async with OpenAI("It works.") as service:
-        await hire(service, person.account, Job.CHAT, limit=500)
+        await service.sell_to(person.account, Job.CHAT, limit=500)
         with pytest.raises(Refusal) as refusal:
             await write(person.account)
     assert (refusal.value.reason, service.requests) == ("monthly_limit", [])
@@ -65,7 +65,7 @@ async def test_nothing_is_sent_that_the_account_could_not_pay_for(person):
 
 async def test_in_a_call_it_speaks_before_it_has_finished_and_a_new_turn_stops_the_request(person):
     async with Compatible("It is cold. And", STALL) as service:
-        await hire(service, person.account, Job.CHAT, limit=10**6)
+        await service.sell_to(person.account, Job.CHAT, limit=10**6)
         async with person.calling() as phone:
             agent = await phone.invite("Ada", strict=False, persona="We sell tea.")
             await agent.do("status", doing="Warming the cache")

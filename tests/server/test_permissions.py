@@ -102,6 +102,7 @@ TABLE = {
     "POST /questions/{question_id}/answer": (OWNER | CONTROL).sending({"verdict": "yes"}),
     # Conversations
     "GET /conversations": PEOPLE | CONTROL,
+    "POST /conversations": PEOPLE | CONTROL,
     "GET /conversations/{conversation_id}": OWNER | CONTROL,
     "PATCH /conversations/{conversation_id}": (OWNER | CONTROL).sending({"name": "a"}),
     "DELETE /conversations/{conversation_id}": OWNER | CONTROL,

@@ -110,7 +110,7 @@ async def test_binding_needs_the_code_and_keeps_the_token_secret(telegram, perso
     bot.write(start, sender=1, chat={"id": 1, "type": "private"})
     await flushed(bot)
     assert [message["chat"]["id"] for message in bot.sent] == [bot.person] * 2
-    assert bot.menu == ["sessions", "status", "config"]
+    assert bot.menu == ["assistant", "sessions", "status", "config"]
     assert "companion_channel: pass" in await typed(person, "verify")
     assert await code(await new_person(), "bind_telegram", token=bot.token) == "refused"
     assert bot.token.partition(":")[2] not in await in_database(raw_row) + caplog.text

@@ -68,8 +68,7 @@ def render(reply: Json) -> str:
         case "verify":
             return "\n".join(f"{seam['seam']}: {seam['outcome']}. {seam['detail']}" for seam in data["seams"])
         case "models":
-            models = [f"{model['model']}: {', '.join(model['efforts'])}" for model in data["models"]]
-            return "\n".join(models) or "There are no language models."
+            return "\n".join(model["model"] for model in data["models"]) or "There are no language models."
         case "forget_call_agent":
             return "The next call starts afresh."
         case "bind_telegram":
@@ -112,6 +111,7 @@ def _status(data: Json) -> str:
         f"Voicehook {data['engine_version']}",
         "switches: " + ", ".join(f"{name} {_position(on)}" for name, on in data["switches"].items()),
         f"call: {data['call_id'] or 'none'}",
+        *([_call_agent(data["call_agent"])] if "call_agent" in data else []),
         f"relays waiting: {len(data['pending_relays'])}",
         f"sessions: {len(data['sessions'])}",
     ]
@@ -122,6 +122,11 @@ def _status(data: Json) -> str:
         if approval_id := session["waiting_for"]["approval_id"]:
             lines.append(f"    approve {approval_id} allow|deny|ask")
     return "\n".join(lines)
+
+
+def _call_agent(agent: Json) -> str:
+    tokens = ", ".join(f"{count} {kind}" for kind, count in (agent["total"] or {}).items())
+    return f"call agent: {agent['model']}, tokens: {tokens or 'none yet'}"
 
 
 def _history(data: Json) -> str:

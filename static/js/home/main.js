@@ -2,5 +2,6 @@
 
 import "../conversations/questions.js";
 import "../conversations/reminders.js";
+import "./assistant.js";
 import "./roster.js";
 import "./switches.js";

@@ -70,7 +70,7 @@ function render() {
   $("show-all").textContent = fill(gettext("Show all %(count)s"), { count: sought.length });
   $("seek").parentElement.hidden = everyone.length <= AT_FIRST && !$("seek").value;
   $("agents").hidden = !everyone.length;
-  $("setup").hidden = everyone.length > 0;
+  $("setup").hidden = everyone.some(([row]) => !row.isAssistant);
   $("ended").hidden &&= !everyone.length;
   $("needs").hidden = !questions.size;
   document.body.classList.toggle("staffed", everyone.length + questions.size > 0);
