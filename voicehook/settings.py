@@ -7,6 +7,7 @@ import django_stubs_ext
 
 from voicehook.data_folder import secret_key
 from voicehook.environment import read_environment
+from voicehook.fingerprint import fingerprint
 
 django_stubs_ext.monkeypatch()
 env = read_environment()
@@ -89,10 +90,10 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "/static/"
+STATIC_URL = f"/static/{fingerprint(PAGES / 'static')}/"
 STATICFILES_DIRS = [PAGES / "static"]
 SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_MAX_AGE = 0  # names carry no hash, so browsers must ask whether a file has changed
+SERVESTATIC_MAX_AGE = 0 if DEBUG else 7 * 24 * 3600  # Django's own files are not in the fingerprint
 
 AUTH_USER_MODEL = "accounts.Account"
 AUTH_PASSWORD_VALIDATORS = [

@@ -10,7 +10,7 @@ import calls.pairing
 import calls.telegram.views
 import calls.views
 from voicehook.api import api, no_such_endpoint
-from voicehook.views import healthz
+from voicehook.views import healthz, moved_static_file
 
 admin.site.site_header = admin.site.site_title = "Voicehook"
 
@@ -34,6 +34,7 @@ urlpatterns = [
     path("translations.js", JavaScriptCatalog.as_view(), name="translations"),
     path("offline", TemplateView.as_view(template_name="offline.html"), name="offline"),
     path("service-worker.js", TemplateView.as_view(template_name="service_worker.js", content_type="text/javascript")),
+    re_path(r"^static/(?:[0-9a-f]{8}/)?(?P<path>\w[\w./-]*)$", moved_static_file),
     path("healthz", healthz),
     path("admin/", admin.site.urls),
     re_path("^api/", no_such_endpoint),

@@ -1,7 +1,10 @@
 import asyncio
 
 from asgiref.sync import sync_to_async
-from django.http import HttpRequest, JsonResponse
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.templatetags.static import static
 
 from calls.runtime.engines import load_english
 from calls.speech.store import ModelUnavailable
@@ -16,3 +19,10 @@ async def healthz(request: HttpRequest) -> JsonResponse:
     except ModelUnavailable:
         return JsonResponse({"ok": False, "detail": "A speech model is missing. Run `voicehook doctor`."}, status=503)
     return JsonResponse({"ok": True})
+
+
+def moved_static_file(request: HttpRequest, path: str) -> HttpResponse:
+    """For a page that has stayed open across an upgrade."""
+    if request.path.startswith(settings.STATIC_URL):
+        raise Http404
+    return redirect(static(path))

@@ -15,7 +15,8 @@ BYTES_OF_PAGE = """() => [...performance.getEntriesByType("navigation"), ...perf
   .map((entry) => entry.transferSize)"""
 # Until the server has said `ready` and a frame from the open microphone has left on the socket.
 TAP_TO_LISTENING = """async () => {
-  const { state } = await import("/static/js/call/state.js"), send = WebSocket.prototype.send;
+  const { state } = await import(new URL("../js/call/state.js", document.querySelector("link[rel=icon]").href));
+  const send = WebSocket.prototype.send;
   window.listening = new Promise((resolve) => addEventListener("click", (tap) => {
     WebSocket.prototype.send = function (frame) {
       const isListening = frame instanceof ArrayBuffer && state.phase === "live" && state.microphone === "on";
@@ -25,7 +26,8 @@ TAP_TO_LISTENING = """async () => {
   }, { once: true }));
 }"""
 SCROLL = """async (lines) => {
-  const { emit } = await import("/static/js/call/state.js"), log = document.getElementById("transcript");
+  const { emit } = await import(new URL("../js/call/state.js", document.querySelector("link[rel=icon]").href));
+  const log = document.getElementById("transcript");
   const frame = () => new Promise(requestAnimationFrame), began = performance.now();
   const transcript = Array.from({ length: lines }, (_, n) => ({
     id: `old-${n}`, role: n % 2 ? "user" : "operator", speaker: n % 2 ? "Ada" : "Claude",

@@ -14,7 +14,7 @@ from tests.server.signing_in import signed_in_page
 from voicehook import news
 
 LISTEN = """async () => {
-  const { on, onConnect } = await import("/static/js/events.js");
+  const { on, onConnect } = await import(new URL("../js/events.js", document.querySelector("link[rel=icon]").href));
   window.notes = [];
   on("note", (item) => notes.push(item.text));
   await new Promise(onConnect);

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 from axe_playwright_python.async_playwright import Axe
+from django.templatetags.static import static
 from playwright.async_api import expect
 
 from tests.server.chromium import button, microphone_file, new_page, start_call, status_is, type_turn
@@ -167,7 +168,8 @@ async def test_a_german_browser_gets_german_pages_with_the_cost_and_a_low_balanc
         await expect(button(page, "Auflegen")).to_be_visible()
         notice = {"kind": "low_balance", "text": "Fast leer.", "topup_url": "/wallet"}
         for packet in (["cost", {"eur": 1.5}], ["operator.notice", notice]):
-            await page.evaluate("async (packet) => (await import('/static/js/call/state.js')).emit(...packet)", packet)
+            emit = f"async (packet) => (await import('{static('js/call/state.js')}')).emit(...packet)"
+            await page.evaluate(emit, packet)
         await expect(page.locator("#cost")).to_contain_text("1,50")
         await expect(page.get_by_role("link", name="Aufladen")).to_have_attribute("href", "/wallet")
         await page.goto(f"{person.url}/settings/account")
@@ -216,3 +218,11 @@ async def test_an_answer_given_while_offline_is_reported_and_a_draft_survives_th
         await page.get_by_placeholder("Answer in your own words").press("Enter")
         assert (await agent.next("decision"))["text"] == "After lunch"
         await expect(page.get_by_text("Your answer was not sent")).to_be_hidden()
+
+
+async def test_static_files_are_cached_and_an_old_address_leads_to_the_new(url, http):
+    async with http.get(f"{url}/static/0123abcd/js/dom.js") as reply:
+        assert (reply.status, reply.url.path) == (200, static("js/dom.js"))
+        assert "max-age=604800" in reply.headers["Cache-Control"]
+    async with http.get(f"{url}/static/0123abcd/js/none.js") as reply:
+        assert reply.status == 404

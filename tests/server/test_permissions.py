@@ -249,7 +249,7 @@ def test_the_table_has_every_endpoint_and_no_other():
     paths = api.get_openapi_schema()["paths"]
     operations = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
     assert operations - TABLE.keys() == set()
-    served = {route for route in routes(get_resolver()) if not re.match(r"/admin/.|/\^api/", route)}
+    served = {route for route in routes(get_resolver()) if not re.match(r"/admin/.|/\^(api|static)/", route)}
     assert served == {row.split()[1] for row in TABLE}
 
 
