@@ -37,28 +37,30 @@ class Revoked(Refusal):
 
 async def unless_revoked(request: AccountRequest, wait: Awaitable[T]) -> T:
     """Cancels the wait and raises `Revoked`."""
-    await sync_to_async(connections.close_all)()  # or the one that checked the credential is held all the while
-    async with news.listening(request.auth.pk) as unread:
-        _watched[unread] = request
-        _start_checking()
-        waiting, revocation = asyncio.ensure_future(wait), asyncio.create_task(_revocation(request, unread))
-        try:
-            done, _ = await asyncio.wait([waiting, revocation], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            del _watched[unread]
-            revocation.cancel()
-            if waiting.cancel():
-                await asyncio.wait([waiting])
+    waiting, revocation = asyncio.ensure_future(wait), asyncio.create_task(_revocation(request))
+    try:
+        await sync_to_async(connections.close_all)()  # or the one that checked the credential is held all the while
+        done, _ = await asyncio.wait([waiting, revocation], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        revocation.cancel()
+        if waiting.cancel():
+            await asyncio.wait([waiting])
     if revocation in done:
         revocation.result()
         raise Revoked
     return waiting.result()
 
 
-async def _revocation(request: AccountRequest, unread: asyncio.Queue[news.Item]) -> None:
-    await news_of_revoking(unread, FIRST_CHECK_S)
-    while await DatabaseSyncToAsync(_is_valid, thread_sensitive=False)(request):
-        await news_of_revoking(unread, None)
+async def _revocation(request: AccountRequest) -> None:
+    async with news.listening(request.auth.pk) as unread:
+        _watched[unread] = request
+        _start_checking()
+        try:
+            await news_of_revoking(unread, FIRST_CHECK_S)
+            while await DatabaseSyncToAsync(_is_valid, thread_sensitive=False)(request):
+                await news_of_revoking(unread, None)
+        finally:
+            del _watched[unread]
 
 
 async def news_of_revoking(unread: asyncio.Queue[news.Item], within_s: float | None) -> None:

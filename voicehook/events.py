@@ -47,8 +47,8 @@ class EventStream(AsyncHttpConsumer):  # type: ignore[misc]
         request = cast(AccountRequest, ASGIRequest(self.scope, io.BytesIO()))
         try:
             await DatabaseSyncToAsync(_identify, thread_sensitive=False)(request)
-            with contextlib.suppress(Revoked), contextlib.closing(self._stream(request.auth.pk)) as stream:
-                await unless_revoked(request, stream)
+            with contextlib.suppress(Revoked):
+                await unless_revoked(request, self._stream(request.auth.pk))
         except (Refusal, AuthenticationError, DisallowedHost) as error:
             refusal = refuse(request, error)
             await self.send_headers(status=refusal.status_code, headers={b"Content-Type": b"application/json"})
