@@ -9,10 +9,22 @@ from uuid import uuid4
 from voicehook.bridgectl import wire
 
 DENIED = "The person denied this through Voicehook."
+# Inputs of Claude Code and Codex that let a command do more than it could otherwise.
+REACH = {
+    "dangerouslyDisableSandbox": "no sandbox",
+    "additionalPermissions": "extra permissions",
+    "networkApprovalContext": "network access",
+}
 
 
 def cut(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def with_reach(tool: str, given: Mapping[str, Any]) -> str:
+    """Every surface names the tool, but a voice or a brief leaves out the context."""
+    reach = " and ".join(words for name, words in REACH.items() if given.get(name))
+    return f"{tool} with {reach}" if reach else tool
 
 
 def permission(tool: str, exact: str, context: str = "", *, answerable: bool = True) -> wire.Ask:

@@ -1,4 +1,4 @@
-"""What an agent runs. It passes the event on unread, and prints what the daemon answers.
+"""What an agent runs. It passes the event on, and prints what the daemon answers.
 
 Whatever goes wrong, it prints nothing and exits 0, and the agent goes on as it would without us.
 
@@ -29,12 +29,23 @@ def main() -> None:
         if mode == "wait":
             return None
         mode = "tell"
+    if mode == "ask" and _is_a_subagents(event):  # its dialog waits for the hook, which must not wait for the daemon
+        mode = "tell"
     request = f"{os.getppid()} {entrypoint} {time.time()} {len(event)}\n".encode() + event
     try:
         code = _run(socket_path + AGENTS, config_path, mode, request)
     except OSError:
         code = 0
     os._exit(code)
+
+
+def _is_a_subagents(event: bytes) -> bool:
+    import json
+
+    try:
+        return bool(json.loads(event).get("agent_id"))
+    except (ValueError, AttributeError, RecursionError):
+        return False
 
 
 def _run(path: str, config_path: str, mode: str, request: bytes) -> int:

@@ -83,11 +83,12 @@ class Session(BaseModel):
     working: bool = False
     activity: Annotated[Text, Field(max_length=160)] = ""  # a description, never a command or a file's contents
     awaiting: Literal["", "peer", "child"] = ""  # its turn is over, but its work is not
-    awaited: Name = ""
+    awaited: Name = ""  # empty for a background command, which may never end, and which no callback waits for
     takes_words: bool = False  # they would start a turn now
     takes_supplement: bool = False  # they would join the running turn now
     unreadable: bool = False  # what it said could not be read
     stop_key: Key | Literal[""] = ""  # changes whenever a turn ends, however short it was
+    interrupted: bool = False  # its last turn was stopped at the terminal, and left `stop_key` as it was
     questions: list[Ask] = Field([], max_length=MOST_QUESTIONS)  # all that are open; any other is withdrawn
     messages: list[Message] = Field([], max_length=MOST_MESSAGES)  # new ones, oldest first
 

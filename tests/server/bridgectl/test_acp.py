@@ -48,14 +48,22 @@ async def test_a_program_that_is_no_agent_is_named(computer):
     assert (ran.code, ran.err) == (2, "true has exited, or does not answer. Does it speak the Agent Client Protocol?\n")
 
 
-@pytest.mark.parametrize(("own_name", "answerable"), [("", False), ("gemini-cli", True)])
-async def test_a_title_is_enough_only_from_an_agent_that_is_known_to_put_the_command_there(own_name, answerable):
+@pytest.mark.parametrize(
+    ("own_name", "kind", "given", "shown", "answerable"),
+    [
+        ("", "execute", None, "make", False),
+        ("gemini-cli", "execute", None, "make", True),  # which is known to put the command in the title
+        ("", "execute", {"command": "git", "args": ["push"]}, '{ "command": "git", "args": [ "push" ] }', True),
+        ("", "edit", {"command": "create", "path": "a"}, '{ "command": "create", "path": "a" }', True),
+    ],
+)
+async def test_only_what_is_shown_whole_can_be_answered(own_name, kind, given, shown, answerable):
     chat = Chat(Outbox(), "agent")
     chat.own_name = own_name
-    call = schema.ToolCallUpdate(tool_call_id="call", kind="execute", title="make")
+    call = schema.ToolCallUpdate(tool_call_id="call", kind=kind, title="make", raw_input=given)
     options = [schema.PermissionOption(option_id="yes", name="Yes", kind="allow_once")]
     asking = asyncio.create_task(chat.request_permission("session", call, options))
     (asked,) = await until(lambda: chat.state.questions)
-    assert (asked.text, asked.answerable) == ("make", answerable)
+    assert (" ".join(asked.text.split()), asked.answerable) == (shown, answerable)
     chat.cancel_requests()
     assert (await asking).outcome.outcome == "cancelled"

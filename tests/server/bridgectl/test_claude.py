@@ -81,7 +81,7 @@ async def test_a_permission_shows_the_exact_command_and_takes_a_yes_or_a_no(clau
     given = {"command": "rm -rf build\u202e", "description": "List files", "dangerouslyDisableSandbox": True}
     hook = claude.request(await claude.begin("Bash", given))
     shown = await claude.seen.answer("rm -rf build\\u202e", "no")
-    assert shown["context"] == "dangerouslyDisableSandbox: true"
+    assert (shown["tool"], shown["context"]) == ("Bash with no sandbox", "dangerouslyDisableSandbox: true")
     assert decision_of(await hook)["behavior"] == "deny"
     given = {"file_path": "/shop/cart.py", "old_string": "a\n", "new_string": "b\n"}
     hook = claude.request(await claude.begin("Edit", given))

@@ -95,6 +95,8 @@ async def test_a_hook_starts_the_daemon_and_another_takes_over_from_one_that_was
     first = await paired_computer.daemon_pid()
     os.kill(first, signal.SIGSTOP)
     await busy.begin("Read", {"file_path": "/shop/cart.py"})  # returns, though the daemon is frozen
+    of_a_subagent = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "agent_id": "a1"}
+    assert await busy.request(of_a_subagent) == NOTHING  # and so does this, which its dialog waits for
     os.kill(first, signal.SIGKILL)
     assert await hook == NOTHING
     await seen.questions()

@@ -115,7 +115,8 @@ class Chat(Session):
         self._confirm()
         self._end_message()
         self._decide(None)
-        self.update(working=False, activity="", stop_key=self.state.stop_key if self.is_cancelled else self._turn)
+        stop_key = self.state.stop_key if self.is_cancelled else self._turn
+        self.update(working=False, activity="", interrupted=self.is_cancelled, stop_key=stop_key)
 
     async def _ask(self, call: schema.ToolCallUpdate, can_allow: bool) -> bool | None:
         if self.own_name in TITLE_IS_COMMAND and call.kind == "execute":
@@ -165,14 +166,14 @@ def _permission(call: schema.ToolCallUpdate, can_allow: bool) -> wire.Ask:
     edits = [part for part in call.content or [] if isinstance(part, schema.FileEditToolCallContent)]
     given, context = call.raw_input, "\n".join(asks.diff(edit.old_text or "", edit.new_text) for edit in edits)
     rest = dict(given) if isinstance(given, dict) else {}
-    if command := rest.pop("command", None):
-        exact = shlex.join(map(str, command)) if isinstance(command, list) else str(command)
+    if call.kind == "execute" and isinstance(rest.get("command"), str | list) and not rest.get("args"):
+        exact = shlex.join(map(str, command)) if isinstance(command := rest.pop("command"), list) else command
         context = "\n".join(f"{name}: {value}" for name, value in rest.items() if name != "description")
     elif edits:
         exact = "\n".join(edit.path for edit in edits)
     else:
         exact = asks.as_json(given) if given else "\n".join(place.path for place in call.locations or [])
-    tool = call.name or (call.kind or "tool").capitalize()
+    tool = asks.with_reach(call.name or (call.kind or "tool").capitalize(), rest)
     return asks.permission(tool, exact or call.title or tool, context, answerable=can_allow and bool(exact))
 
 

@@ -136,9 +136,10 @@ class Terminal(Session):
         reply = (event.get("last_assistant_message") or "").strip()
         if event["hook_event_name"] == "StopFailure":
             reply = reply or f"The turn ended with an error: {event.get('error')}"
-        background = (event.get("background_tasks") or [{}])[0]
-        awaited = "" if "command" in background else background.get("description", "")
+        background, is_interrupted = event.get("background_tasks") or [], event["hook_event_name"] == "Interrupt"
+        awaited = next((task.get("description") or "a helper" for task in background if "command" not in task), "")
         resting = {"working": False, "activity": "", "awaiting": "child" if background else "", "awaited": awaited}
+        self.update(interrupted=is_interrupted)
         reading = spawn(self._catch_up_with(prompt_id, reply))
         if not (await asyncio.wait([reading], timeout=0.05))[0] and steps == self._steps:
             self._set(**resting)  # a long history must not keep the lamp lit
@@ -148,7 +149,7 @@ class Terminal(Session):
         if steps == self._steps:
             self._set(**resting)
             self._return_supplements()
-        if event["hook_event_name"] != "Interrupt":  # whoever interrupts is at the terminal, and needs no ring
+        if not is_interrupted:
             self.update(stop_key=uuid4().hex)
 
     async def _catch_up_with(self, prompt_id: str | None, reply: str) -> None:
@@ -177,12 +178,11 @@ class Terminal(Session):
                 dialog.closed.set()
 
     async def _request(self, hook: HookCall, event: Json, subagent: str | None) -> None:
-        """A subagent's dialog waits for the hook to return, so holding that would hide it from the terminal."""
         tool, given = event["tool_name"], event["tool_input"]
         # The event does not say which call it is for.
         call_id = next((key for key, call in reversed(self._calls.items()) if call == (tool, given)), None)
         self._calls.pop(call_id or "", None)
-        dialog = Dialog(tool, call_id, subagent, is_held=hook.mode == "ask" and not (subagent or self.state.parent))
+        dialog = Dialog(tool, call_id, subagent, is_held=hook.mode == "ask" and not self.state.parent)
         asked = tools.asked_by(tool, given, answerable=dialog.is_held)
         if not subagent:
             self._work(tools.activity(tool, given))

@@ -41,7 +41,8 @@ def asked_by(tool: str, given: Json, *, answerable: bool) -> list[wire.Ask]:
     rest.pop("description", None)  # the model's own account, which must not colour the decision
     change = asks.diff(rest.pop("old_string", ""), rest.pop("new_string", "") or rest.pop("content", ""))
     flags = [f"{name}: {asks.as_json(value)}" for name, value in rest.items() if value]
-    return [asks.permission(tool, exact, "\n".join([*flags, change]).strip(), answerable=answerable)]
+    context = "\n".join([*flags, change]).strip()
+    return [asks.permission(asks.with_reach(tool, given), exact, context, answerable=answerable)]
 
 
 def answer(tool: str, given: Json, answers: list[wire.Delivery]) -> Json | None:

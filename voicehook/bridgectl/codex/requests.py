@@ -31,7 +31,8 @@ def _command(params: Json) -> wire.Ask:
     facts = {"folder": params.get("cwd"), "network": network.get("host"), "also": params.get("additionalPermissions")}
     context = "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
     exact = params.get("command") or network.get("host")
-    return asks.permission("Shell", exact or "A command that Codex did not name", context, answerable=bool(exact))
+    tool = asks.with_reach("Shell", params)
+    return asks.permission(tool, exact or "A command that Codex did not name", context, answerable=bool(exact))
 
 
 def _edit(params: Json, changes: list[Json]) -> wire.Ask:

@@ -121,7 +121,8 @@ class Thread(Session):
             return
         if newest:
             self._finished_turn = newest["id"]
-            if newest["status"] != "interrupted":
+            self.update(interrupted=newest["status"] == "interrupted")
+            if not self.state.interrupted:
                 self.update(stop_key=newest["id"])
         self._turn, self._changes = "", {}
         self._withdraw_requests()
