@@ -28,6 +28,7 @@ class Voice(CamelSchema):
     recognition: str
     patience_ms: int | None
     dictation_pause_seconds: int | None
+    speaker_filter: bool
     vocabulary: list[str]
     recognition_provider: ProviderName
     synthesis_provider: ProviderName

@@ -135,6 +135,7 @@ class VoiceSettings(models.Model):
     recognition = models.CharField(max_length=16, choices=Recognition, default=Recognition.FAST)
     patience_ms = models.PositiveIntegerField(null=True, blank=True)  # none: judge by what was said
     dictation_pause_seconds = models.PositiveSmallIntegerField(null=True, blank=True, default=5)  # none: never stop
+    speaker_filter = models.BooleanField(default=False)  # drops the words of background voices
     vocabulary = models.JSONField(default=list, blank=True)
     recognition_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
     synthesis_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")

@@ -33,6 +33,7 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
             "recognition": request.POST.get("recognition"),
             "patience_ms": request.POST.get("patience_ms") or None,
             "dictation_pause_seconds": request.POST.get("dictation_pause_seconds") or None,
+            "speaker_filter": request.POST.get("speaker_filter") == "true",
             "provider_voice": request.POST.get(f"voice-at-{request.POST.get('synthesis_provider')}", ""),
             "vocabulary": [term for term in re.split(r"[\r\n,;\t]", request.POST.get("vocabulary", "")) if term],
         }

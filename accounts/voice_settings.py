@@ -77,6 +77,7 @@ class VoiceChange(CamelSchema):
     recognition: VoiceSettings.Recognition = VoiceSettings.Recognition.FAST
     patience_ms: int | None = Field(None, ge=200, le=30_000)
     dictation_pause_seconds: VoiceSettings.Pause | None = VoiceSettings.Pause.USUAL
+    speaker_filter: bool = False
     vocabulary: Terms = []
     recognition_provider: ProviderName = None
     synthesis_provider: ProviderName = None

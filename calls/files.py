@@ -12,6 +12,7 @@ from django.utils.http import content_disposition_header
 
 from calls.endings import CallOver
 from calls.models import Call, File
+from calls.room.packets import Json, without_none
 from calls.room.screen import CARDS_KEPT
 from voicehook.refusal import Refusal
 
@@ -48,6 +49,11 @@ def store_file(call_id: UUID, content: bytes, mime: str, name: str = "", *, is_c
             raise Refusal(413, "too_large", "A file holds at most 10 MB, and a call at most 25 MB in 50 files.")
     mime = mime if MIME.fullmatch(mime) else "application/octet-stream"
     return call.files.create(is_card=is_card, name=name, mime=mime, size=len(content), content=content)
+
+
+def whereabouts(file: File) -> Json:
+    where = {"file_id": file.pk.hex, "url": f"/api/bridge/file/{file.pk.hex}"}
+    return without_none({**where, "size": file.size, "name": file.name or None, "mime": file.mime})
 
 
 def file_response(file: File) -> HttpResponse:

@@ -15,6 +15,7 @@ from calls.runtime.engines import model_store
 from calls.speech.audio import MODEL_RATE_HZ, Resampler
 from calls.speech.engine import LocalEngine
 from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.speakers.encoder import SpeakerEncoder
 from voicehook.health import Unhealthy, check_database, check_redis
 
 SOUND_CHECK = "The build has finished, and all the tests pass."
@@ -57,10 +58,16 @@ def check_speech() -> str:
     )
 
 
+def check_voices() -> str:
+    SpeakerEncoder(model_store(may_download=False))
+    return "told apart by Resemblyzer's speaker encoder"
+
+
 CHECKS: dict[str, Callable[[], str]] = {
     "Data folder": check_data_folder,
     "Database": check_tables,
     "Redis": check_redis,
     "Address": check_address,
     "Speech": check_speech,
+    "Voices": check_voices,
 }

@@ -10,7 +10,7 @@ from ninja import Body, Header, Query, Router
 from ninja.security import HttpBearer
 
 from calls.files import file_response, find_file, images_of_open_calls
-from calls.operators import asking, listening, presence, requests, sharing, showing, speaking, topics, working
+from calls.operators import asking, listening, naming, presence, requests, sharing, showing, speaking, topics, working
 from calls.operators.sessions import Session
 from calls.room.packets import Json
 from calls.runtime.database import in_database
@@ -129,6 +129,11 @@ async def visual(request: SessionRequest, wish: requests.Visual) -> Json:
 @router.post("/bridge/vocab")
 async def vocab(request: SessionRequest, wish: requests.Vocab) -> Json:
     return await speaking.add_vocabulary(*request.auth, wish)
+
+
+@router.post("/bridge/voices")
+async def voices(request: SessionRequest, wish: requests.VoiceNames) -> Json:
+    return await naming.name_voices(*request.auth, wish)
 
 
 @router.post("/bridge/data")

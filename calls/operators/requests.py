@@ -233,3 +233,9 @@ class Fix(BaseModel):
 class Vocab(NullIsAbsent):
     terms: Annotated[list[Term], Field(max_length=200)] = []
     fixes: Annotated[list[Fix], Field(max_length=200)] = Field([], description="Mishearings to correct from now on.")
+
+
+class VoiceNames(BaseModel):
+    names: dict[Annotated[int, Field(ge=1, le=9999)], Annotated[Text, Field(min_length=1, max_length=40)]] = Field(
+        max_length=50, description='By voice number, such as {"1": "Ada"}. Replaces all names; {} takes them back.'
+    )

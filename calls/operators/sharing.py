@@ -9,7 +9,7 @@ from django.template.defaultfilters import filesizeformat
 from pydantic_core import to_json
 
 from calls.endings import CallOver
-from calls.files import FILE_LIFETIME, LARGEST_UPLOAD_BYTES, find_file, store_file, uploads_of
+from calls.files import FILE_LIFETIME, LARGEST_UPLOAD_BYTES, find_file, store_file, uploads_of, whereabouts
 from calls.models import File
 from calls.operators import requests
 from calls.operators.acting import acting, check_in
@@ -25,11 +25,6 @@ UPLOADS_AT_ONCE = 2
 _uploading: Counter[Session] = Counter()
 
 
-def _whereabouts(file: File) -> Json:
-    where = {"file_id": file.pk.hex, "url": f"/api/bridge/file/{file.pk.hex}"}
-    return without_none({**where, "size": file.size, "name": file.name or None, "mime": file.mime})
-
-
 async def upload(session: Session, read: Callable[[int], bytes], name: str, mime: str) -> Json:
     await check_in(*session)
     if _uploading[session] >= UPLOADS_AT_ONCE:
@@ -42,7 +37,7 @@ async def upload(session: Session, read: Callable[[int], bytes], name: str, mime
 
     _uploading[session] += 1
     try:
-        return {"ok": True, "expires_in": FILE_LIFETIME.seconds, **_whereabouts(await in_database(store))}
+        return {"ok": True, "expires_in": FILE_LIFETIME.seconds, **whereabouts(await in_database(store))}
     finally:
         _uploading[session] -= 1
         if not _uploading[session]:
@@ -63,7 +58,7 @@ async def send_data(session: Session, wish: requests.Data) -> Json:
     if wish.kind == "file" and wish.file_id and wish.payload is None:
         await check_in(*session, False)
         file = await in_database(find_file, uploads_of(session.call_id).defer("content"), wish.file_id)
-        return await _deliver(*session, wish, _whereabouts(file) | content, file.size)
+        return await _deliver(*session, wish, whereabouts(file) | content, file.size)
     if wish.file_id or wish.payload is None or (wish.kind != "json" and not isinstance(wish.payload, str)):
         raise Refusal(422, "invalid", "json takes any payload, text a string, and file base64 or a file_id.")
     if wish.kind == "file":

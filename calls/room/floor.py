@@ -15,6 +15,7 @@ FOLLOW_UP_S, ANSWER_AWAITED_S = 120, 600
 class OpenTurn:
     id: str
     began_at: float
+    is_screened: bool = False  # it interrupts only once its voice is known
 
 
 class Floor:
@@ -22,6 +23,7 @@ class Floor:
         self._clock, self._roster = clock, roster
         self._numbers = itertools.count(1)
         self.turns: dict[str, OpenTurn] = {}
+        self.bystanders: set[str] = set()  # whose open turn is in a voice that may not interrupt
         self.last_sound_at = self.last_turn_at = -math.inf
         self.partner_at = -math.inf
         self._partner: str | None = None
@@ -30,7 +32,7 @@ class Floor:
 
     @property
     def is_free(self) -> bool:
-        return not self.turns
+        return self.turns.keys() <= self.bystanders
 
     @property
     def partner(self) -> str | None:
@@ -52,14 +54,15 @@ class Floor:
         must_wait = self._clock.is_set("answer") and self.asker and owner not in (None, self.asker) and not urgent
         return self.is_free and self.has_listeners and not must_wait
 
-    def new_turn(self) -> OpenTurn:
-        return OpenTurn(f"turn-{next(self._numbers)}", self._clock.now)
+    def new_turn(self, *, screened: bool = False) -> OpenTurn:
+        return OpenTurn(f"turn-{next(self._numbers)}", self._clock.now, screened)
 
-    def take(self, identity: str) -> None:
-        self.turns[identity] = self.turns.get(identity) or self.new_turn()
+    def take(self, identity: str, *, screened: bool = False) -> None:
+        self.turns[identity] = self.turns.get(identity) or self.new_turn(screened=screened)
 
     def give_up(self, identity: str) -> OpenTurn:
         self.last_sound_at = self._clock.now
+        self.bystanders.discard(identity)
         return self.turns.pop(identity, None) or self.new_turn()
 
     def turn_to(self, operator: str, *, asked: bool = False) -> None:

@@ -20,6 +20,20 @@ class Packet:
 
 
 @dataclass(frozen=True)
+class Voice:
+    """One voice's part of a turn."""
+
+    number: int
+    text: str = ""
+    doubtful: bool = False  # that voice is only the nearest
+    background: bool = False  # clearly not the microphone's main voice
+    name: str | None = None
+
+    def payload(self) -> Json:
+        return {name: value for name, value in vars(self).items() if value}
+
+
+@dataclass(frozen=True)
 class Transcript(Packet):
     topic = "transcript"
     id: str
@@ -30,7 +44,7 @@ class Transcript(Packet):
     final: bool = True
     op: str | None = None
     unspoken: str | None = None
-    annotated: str | None = None  # a turn with its cut-in mark
+    annotated: str | None = None  # a turn with its cut-in marks and voice tags
     typed: bool | None = None
     model: str | None = None
     addressed_to: list[str] | None = None  # names that the line called
@@ -39,6 +53,14 @@ class Transcript(Packet):
     routed_by_delta: bool | None = None
     receipt: str | None = None  # of words for a conversation: queued, pending, delivered, held, unknown or failed
     earlier: bool | None = None  # said in a conversation before this call
+    voices: tuple[Voice, ...] | None = None
+
+    @property
+    def has_other_voice(self) -> bool:
+        return any(voice.background or voice.doubtful for voice in self.voices or ())
+
+    def payload(self) -> Json:
+        return super().payload() | ({"voices": [voice.payload() for voice in self.voices]} if self.voices else {})
 
 
 @dataclass(frozen=True)
@@ -132,6 +154,27 @@ class Hearing(Packet):
     topic = "room.hearing"
     identity: str
     state: Literal["voice", "words", "nothing"]
+    voice: Json | None = None  # once it is known whose it is
+
+
+@dataclass(frozen=True)
+class VoiceNames(Packet):
+    topic = "voice.names"
+    names: dict[str, str]
+
+
+@dataclass(frozen=True)
+class VoiceModes(Packet):
+    topic = "voice.modes"
+    listener: bool  # somebody's microphone is on
+    speaker: bool  # says are heard
+    tier: str  # `local`, or the kind of provider that does the speech
+
+
+@dataclass(frozen=True)
+class TraceShared(Packet):
+    topic = "voice.trace"
+    shared: bool
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ from calls.room.say import SayReports
 from calls.room.screen import Screen
 from calls.room.time_limit import TimeLimit
 from calls.room.turns import Turns
+from calls.room.voices import Voices
 from calls.room.work import Works
 
 HEARTBEAT_S = 30
@@ -83,8 +84,18 @@ class Room:
         self.consulting = Consulting(
             clock, roster, floor, says, works, decisions, self.conversing, voice, thinking, lambda: self.persona
         )
+        self.voices = Voices(outbox, roster)
         self.turns = Turns(
-            outbox, roster, floor, says, addressing, self.operators, delta, self.conversing, self.consulting
+            outbox,
+            roster,
+            floor,
+            says,
+            addressing,
+            self.operators,
+            delta,
+            self.conversing,
+            self.consulting,
+            self.voices,
         )
         self.airtime = Airtime(clock, floor, says)
         self.purse = Purse(clock, outbox, roster, floor, says, voice, parting, self.end)
@@ -110,7 +121,13 @@ class Room:
         self.airtime.count()
 
     def settle(self) -> list[Effect]:
-        for step in (self.thinking.step, self.conversing.step, self._parting.step, self.says.play_next):
+        for step in (
+            self.thinking.step,
+            self.conversing.step,
+            self._parting.step,
+            self.says.play_next,
+            self.voices.step,
+        ):
             if not self.ended:
                 step()
         effects = self.outbox.take()

@@ -1,5 +1,6 @@
 """What becomes of a person's words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from calls.room.addressing import Address, Addressing
@@ -7,15 +8,15 @@ from calls.room.conversing.conversing import Conversing
 from calls.room.delta.consulting import Consulting
 from calls.room.delta.delta import Delta
 from calls.room.effects import Announce, Keep, Outbox
-from calls.room.floor import Floor, OpenTurn
+from calls.room.floor import Floor
 from calls.room.operators import Operators
-from calls.room.packets import Hearing, Transcript
+from calls.room.packets import Hearing, Notice, Transcript, Voice
 from calls.room.queue import SayQueue
 from calls.room.roster import Person, Roster
 from calls.room.say import Say
+from calls.room.voices import Voices, tagged
 
 SOUND_CHECK_CHARS = 300
-CUT_IN_WORDS = 12
 
 
 @dataclass
@@ -29,12 +30,30 @@ class Turns:
     _delta: Delta
     _conversing: Conversing
     _consulting: Consulting
+    _voices: Voices
+    _has_told_of_filter: bool = False
 
-    def voice_began(self, identity: str) -> None:
-        self._says.pause()
-        self._floor.take(identity)
+    def voice_began(self, identity: str, *, screened: bool = False) -> None:
+        if not screened:
+            self._says.pause()
+        self._floor.take(identity, screened=screened)
         self._outbox.send(Hearing(identity, "voice"), self._roster.people)
         self._outbox.add(Announce("speakers", {"speakers": list(self._floor.turns)}))
+
+    def voices_heard(self, identity: str, voices: Sequence[Voice]) -> None:
+        """Those in the open turn so far. A later guess may correct an earlier one."""
+        if not (turn := self._floor.turns.get(identity)):
+            return
+        voices = self._voices.recognise(voices)
+        self._outbox.send(Hearing(identity, "voice", voices[-1].payload()), self._roster.people)
+        if not turn.is_screened:
+            return
+        if any(self._voices.may_interrupt(voice) and not voice.doubtful for voice in voices):
+            self._floor.bystanders.discard(identity)
+            self._says.pause()
+        else:
+            self._floor.bystanders.add(identity)
+            self.resume()
 
     def caption(self, identity: str, text: str) -> None:
         if turn := self._floor.turns.get(identity):
@@ -42,38 +61,55 @@ class Turns:
             self._outbox.send(line, self._roster.people)
             self._conversing.hearing(self._roster.people[identity], turn.id, text)
 
-    def voice_ended(self, identity: str, text: str, timings_ms: dict[str, int]) -> None:
+    def voice_ended(self, identity: str, text: str, timings_ms: dict[str, int], voices: Sequence[Voice] = ()) -> None:
         turn, phrases = self._floor.give_up(identity), self._delta.voice.phrases
-        over_a_say = self._says.paused is not None
+        person, voices = self._roster.people[identity], self._voices.recognise(voices)
+        # Whoever speaks while muted is holding the key to talk.
+        if not person.state.mic_muted and any(map(self._voices.is_dropped, voices)):
+            voices = [voice for voice in voices if not self._voices.is_dropped(voice)]
+            text = " ".join(voice.text for voice in voices)
+            self._tell_of_filter(identity)
+        over_a_say = bool(self._says.paused or (turn.is_screened and self._says.playing))
         if over_a_say and phrases.hears("hum", text):
             text = ""
         self._outbox.send(Hearing(identity, "words" if text else "nothing"), self._roster.people)
         self._outbox.add(Announce("speakers", {"speakers": list(self._floor.turns)}))
         # "Okay" may be a nod or an answer, so the say goes on and the agent hears it too.
         cuts_in = bool(text) and not (over_a_say and phrases.hears("nod", text))
-        person = self._roster.people[identity]
+        line = Transcript(turn.id, "user", text, turn.began_at, person.name, voices=tuple(voices) or None)
+        line = tagged(line) if any(voice.background for voice in voices) else line  # so a conversation is told too
+        is_bystander = turn.is_screened and not any(map(self._voices.may_interrupt, voices))
         if self._conversing.is_broken_off(person, turn.id, text, timings_ms.get("silence", 0)):
-            self._outbox.add(Keep(Transcript(turn.id, "user", text, turn.began_at, person.name)))
+            self._outbox.add(Keep(line))
+        elif text and is_bystander and self._says.unfinished:
+            line = self._for_agents(line, person, self._addressing.of_turn(text), is_remark=False)
+            self._voices.pass_on(line, ())
+            self._outbox.add(Keep(line, timings_ms))
         elif text:
-            self._deliver(person, turn, text, timings_ms, cuts_in=cuts_in)
+            self._deliver(person, line, timings_ms, cuts_in=cuts_in)
         self.resume()
 
     def typed(self, identity: str, text: str) -> None:
-        self._deliver(self._roster.people[identity], self._floor.new_turn(), text, None, cuts_in=True)
+        person, turn = self._roster.people[identity], self._floor.new_turn()
+        self._deliver(
+            person, Transcript(turn.id, "user", text, turn.began_at, person.name, typed=True), {}, cuts_in=True
+        )
 
     def resume(self) -> None:
         if self._floor.is_free:
             self._says.resume()
 
-    def _deliver(
-        self, person: Person, turn: OpenTurn, text: str, timings_ms: dict[str, int] | None, *, cuts_in: bool
-    ) -> None:
-        line = Transcript(turn.id, "user", text, turn.began_at, person.name, typed=timings_ms is None or None)
+    def _tell_of_filter(self, identity: str) -> None:
+        if not self._has_told_of_filter:
+            self._has_told_of_filter = True
+            self._outbox.send(Notice("voice_dropped", self._delta.voice.phrases.line("voice_dropped")), [identity])
+
+    def _deliver(self, person: Person, line: Transcript, timings_ms: dict[str, int], *, cuts_in: bool) -> None:
         had_says = bool(self._says.unfinished) or self._consulting.thinking.is_answering
         if cuts_in:
             self._says.pause()
             self._delta.voice.drop_remarks()
-        address = self._addressing.of_turn(text)
+        address = self._addressing.of_turn(line.text)
         is_command = self._conversing.obeys(person, line, address) or self._delta.obeys(person, address)
         is_stop = had_says and self._delta.is_stop(address)
         is_remark = not cuts_in or (is_stop and self._delta.voice.phrases.hears("stop", address.rest))
@@ -84,15 +120,14 @@ class Turns:
             self._outbox.send(line, self._roster.people)
             self._floor.turn_delivered(awaits_answer=False)
         else:
-            cut = self._make_way(address, is_stop=is_stop) if cuts_in else None
+            unheard = self._make_way(address, is_stop=is_stop) if cuts_in else []
             line = self._routed(line, person, address, is_remark=is_remark)
-            line = replace(line, annotated=f"{_cut_in_mark(cut)} {text}") if cut else line
-            self._pass_on(line)
-        self._outbox.add(Keep(line, timings_ms or {}))
+            self._pass_on(line, unheard)
+        self._outbox.add(Keep(line, timings_ms))
 
-    def _make_way(self, address: Address, *, is_stop: bool) -> Say | None:
-        """Ends what the person does not want to hear any more. Returns the say that they cut off."""
-        cut = self._says.paused
+    def _make_way(self, address: Address, *, is_stop: bool) -> list[Say]:
+        """Ends what the person does not want to hear any more. Returns the says that ended so."""
+        before = self._says.unfinished
         if is_stop:
             self._says.drop("user_stop")
             if self._delta.voice.phrases.hears("stop", address.rest):
@@ -100,10 +135,10 @@ class Turns:
         self._says.barge_in()
         if address.by == "name":
             self._says.drop("addressed_other", lambda say: say.owner not in address.identities)
-        return cut
+        return [say for say in before if say not in self._says.unfinished]
 
-    def _pass_on(self, line: Transcript) -> None:
-        self._outbox.send(line, self._roster.everyone)
+    def _pass_on(self, line: Transcript, unheard: Sequence[Say] = ()) -> None:
+        self._voices.pass_on(line, unheard)
         self._floor.turn_delivered(awaits_answer=bool(line.wake and line.wake["ids"]))
 
     def _routed(self, line: Transcript, person: Person, address: Address, *, is_remark: bool) -> Transcript:
@@ -134,8 +169,3 @@ class Turns:
 
 def _addressed(line: Transcript, address: Address) -> Transcript:
     return replace(line, addressed_to=address.names, addressed_by=address.by, wake=address.wake)
-
-
-def _cut_in_mark(say: Say) -> str:
-    last_words = " ".join(say.text[: say.heard].split()[-CUT_IN_WORDS:])
-    return f'[cut in on {say.seq} after "{last_words}"]' if last_words else f"[cut in before {say.seq}]"

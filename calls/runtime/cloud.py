@@ -36,6 +36,7 @@ class Cloud:
 
     def tell_what_is_unavailable(self) -> None:
         """Once there is somebody to hear it."""
+        self._name_tier()
         while self._untold:
             self._tell(self._untold.pop())
 
@@ -63,8 +64,14 @@ class Cloud:
 
     def _lost(self, job: Job, refusal: Refusal) -> None:
         self._meter.count_as_local(job)
+        self._name_tier()
         if isinstance(refusal, ProviderFailed):  # of money, the goodbye tells
             self._tell(refusal)
+
+    def _name_tier(self) -> None:
+        kinds = (self._hires.by_job[job].provider.kind for job, link in self._links.items() if not link.failure)
+        with self._change() as room:
+            room.voices.tier = next(kinds, "local")
 
     def _tell(self, refusal: Refusal) -> None:
         with self._change() as room:

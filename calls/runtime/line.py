@@ -14,9 +14,12 @@ from calls.room.roster import Person
 from calls.runtime.engines import local_engine
 from calls.runtime.playback import Playback
 from calls.runtime.terms import Terms
+from calls.runtime.trace import Trace
 from calls.speech.audio import LINE_RATE_HZ, Samples
 from calls.speech.engine import Ears
 from calls.speech.listener import Listener, RecognitionFailed
+from calls.speech.speakers.following import Following, VoicesHeard
+from calls.speech.speakers.known import KnownVoices, Match
 from calls.speech.turn_taking.turns import Caption, Notice, TurnEnded, VoiceBegan
 from voicehook.refusal import Refusal
 
@@ -44,9 +47,15 @@ class Line:
         ears: Ears,
         patience_ms: int | None,
         terms: Terms,
+        voices: KnownVoices,
+        trace: Trace,
     ) -> None:
         self.person, self.identity = person, person.identity
-        self.listener = Listener(local_engine(), ears, patience_ms, terms.vocabulary, self._notice)
+        self.trace = trace
+        self._voices = Following(local_engine(), voices, self._notice)
+        self.listener = Listener(
+            local_engine(), ears, patience_ms, terms.vocabulary, self._notice, self._voices.tracker, trace.hear
+        )
         self.outgoing: asyncio.Queue[Outgoing] = asyncio.Queue()
         self.closed = False
         self._change = change
@@ -77,6 +86,7 @@ class Line:
         self.send(sound)
 
     def flush(self) -> None:
+        self.trace.note("reading_paused")
         self._playback.flushed()
         self.listener.playback_flushed()
         self.send(Flush())
@@ -91,6 +101,8 @@ class Line:
         if not self.closed:
             self.closed = True
             self.listener.close()
+            self._voices.close()
+            self.trace.note("line_closed", reason=reason)
             self.outgoing.put_nowait(Ended(reason))
 
     def _act(self, action: Callable[[Room], object]) -> None:
@@ -101,14 +113,32 @@ class Line:
             except Refusal as refusal:
                 self.send(Send(packets.Notice(refusal.reason, refusal.detail), (self.identity,)))
 
-    def _notice(self, notice: Notice | RecognitionFailed) -> None:
+    def _voice_began(self, room: Room) -> None:
+        screened = room.voices.are_screened and self._voices.has_model and not self.listener.is_held
+        self._voices.tracker.in_a_hurry = screened
+        room.turns.voice_began(self.identity, screened=screened)
+
+    def _notice(self, notice: Notice | VoicesHeard | RecognitionFailed) -> None:
         match notice:
             case VoiceBegan():
-                self._act(lambda room: room.turns.voice_began(self.identity))
+                self.trace.note("voice_began")
+                self._act(self._voice_began)
+            case VoicesHeard(matches):
+                self.trace.note("voices_heard", voices=[match.number for match in matches])
+                self._act(lambda room: room.turns.voices_heard(self.identity, list(map(_voice, matches))))
             case Caption(text):
+                self.trace.note("heard", text)
                 self._act(lambda room: room.turns.caption(self.identity, text))
-            case TurnEnded(text, speech_ms, silence_ms):
+            case TurnEnded(text, speech_ms, silence_ms, parts):
                 stages = {"speech": speech_ms, "silence": silence_ms, "recognition": self.listener.recognition_ms}
-                self._act(lambda room: room.turns.voice_ended(self.identity, text, stages))
+                voices = [_voice(part.match, part.text) for part in parts]
+                self.trace.note("turn_ended", text, ms=stages, voices=[voice.number for voice in voices])
+                self._act(lambda room: room.turns.voice_ended(self.identity, text, stages, voices))
+                if text:
+                    self.trace.send()
             case RecognitionFailed():
                 self._act(lambda room: room.trouble("recognition_failed", aloud=True))
+
+
+def _voice(match: Match, text: str = "") -> packets.Voice:
+    return packets.Voice(match.number, text, match.is_doubtful, match.is_background)

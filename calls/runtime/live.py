@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from accounts.models import VoiceSettings
@@ -23,7 +25,9 @@ from calls.runtime.recorder import Outcome, Recorder
 from calls.runtime.speaker import Speaker
 from calls.runtime.terms import Terms
 from calls.runtime.thinker import Thinker
+from calls.runtime.trace import Trace
 from calls.speech.engine import Ears, seat_of
+from calls.speech.speakers.known import KnownVoices
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +52,10 @@ class LiveRoom:
         self.liaison = Liaison(call, self.change, self.terms)
         self._thinker = Thinker(call, self.change)
         self._room.thinking.has_model = bool(preferences.chat_provider_id)
+        self._room.voices.filters = preferences.speaker_filter
+        voice_numbers = itertools.count(1)
+        self._voices: dict[str, KnownVoices] = defaultdict(lambda: KnownVoices(voice_numbers))  # these outlast a line
+        self._trace = Trace(call.pk, self.change)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
 
@@ -101,10 +109,20 @@ class LiveRoom:
             raise CallOver(self._room.ended)
         if earlier := self.lines.get(person.identity):
             self.disconnect(earlier, "replaced")
-        line = Line(person, self.change, self.cloud.ears(ears), self._patience_ms, self.terms)
+        trace = Trace(self.call.pk, self.change) if person.is_guest else self._trace  # a guest's is never shared
+        line = Line(
+            person,
+            self.change,
+            self.cloud.ears(ears),
+            self._patience_ms,
+            self.terms,
+            self._voices[person.identity],
+            trace,
+        )
         with self.change() as room:
             room.people.joined(person)
             self.lines[person.identity] = line
+        trace.line_opened()
         self.cloud.tell_what_is_unavailable()
         return line
 

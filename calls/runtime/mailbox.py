@@ -57,7 +57,8 @@ class Mailbox:
     def deliver(self, send: Send) -> None:
         packet = send.packet
         if isinstance(packet, Transcript) and packet.role == "user" and not packet.typed:
-            packet = replace(packet, text=self.fixes.applied_to(packet.text))
+            annotated = packet.annotated and self.fixes.applied_to(packet.annotated)
+            packet = replace(packet, text=self.fixes.applied_to(packet.text), annotated=annotated)
         payload = packet.payload()
         self.stream.put({"type": "data", "topic": packet.topic, "payload": payload, "sender": send.sender})
         match packet:
@@ -78,6 +79,10 @@ class Mailbox:
                 self.inbox.put({"type": "human_state", **payload}, replaces_waiting=True)
             case packets.Company() if self._wakes_for_company:
                 self.inbox.put(payload)
+            case packets.VoiceModes():
+                self.once["voice_modes"] = payload
+            case packets.VoiceNames():
+                self.once["voice_names"] = packet.names
             case packets.SayStatus():
                 self._asides["say_status"].append(payload)
             case packets.Notice():

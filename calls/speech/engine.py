@@ -1,6 +1,7 @@
 """The local engine: which model serves which language. Each loads once and is shared by all calls."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,11 +15,14 @@ from calls.speech.interfaces import Recogniser, RemoteRecogniser, Voice
 from calls.speech.pool import Pool
 from calls.speech.recognition.moonshine import Moonshine
 from calls.speech.recognition.vocabulary import Vocabulary
-from calls.speech.store import ModelStore
+from calls.speech.speakers.encoder import SpeakerEncoder
+from calls.speech.store import ModelStore, ModelUnavailable
 from calls.speech.synthesis.piper import Piper
 from calls.speech.synthesis.pitched import Pitched
 from calls.speech.turn_taking.turn_end import TurnJudge
 from voicehook.voices import VOICES
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -79,9 +83,24 @@ class LocalEngine:
     async def stand_in_voice(self, language: str, seat: int) -> Voice:
         return Pitched(await self.voice(language), PITCHES[seat])
 
-    async def _once(self, key: Hashable, load: Callable[[], T]) -> T:
+    def speaker_encoder(self) -> Future[SpeakerEncoder]:
+        """No call waits for it."""
+
+        def load() -> SpeakerEncoder:
+            try:
+                return SpeakerEncoder(self.store)
+            except ModelUnavailable as unavailable:
+                log.warning("Voices are not told apart. %s", unavailable.detail)
+                raise
+
+        return self._loading(SpeakerEncoder, load)
+
+    def _loading(self, key: Hashable, load: Callable[[], T]) -> Future[T]:
         model = self._models.get(key)
         if model is None or (model.done() and model.exception()):
             model = self._models[key] = self._loader.submit(load)
-        loaded: T = model.result() if model.done() else await asyncio.shield(asyncio.wrap_future(model))
-        return loaded
+        return model
+
+    async def _once(self, key: Hashable, load: Callable[[], T]) -> T:
+        model = self._loading(key, load)
+        return model.result() if model.done() else await asyncio.shield(asyncio.wrap_future(model))

@@ -17,6 +17,7 @@ from calls.speech.engine import Ears, LocalEngine
 from calls.speech.interfaces import Recognition, RemoteRecogniser
 from calls.speech.pool import Priority
 from calls.speech.recognition.vocabulary import Vocabulary
+from calls.speech.speakers.tracking import Tracker
 from calls.speech.turn_taking.turn_end import Heard
 from calls.speech.turn_taking.turns import Abandon, Notice, Phrase, Recognise, Step, Turns
 from voicehook.refusal import Refusal
@@ -40,10 +41,13 @@ class Listener:
         patience_ms: int | None,
         vocabulary: Callable[[], Vocabulary],
         notify: Callable[[Notice | RecognitionFailed], None],
+        voices: Tracker | None = None,
+        overhear: Callable[[Samples], None] = lambda window: None,
     ) -> None:
         self._engine, self._ears, self._vocabulary, self._notify = engine, ears, vocabulary, notify
-        self._turns = Turns(patience_ms)
-        self._microphone = Microphone(lambda window, chance: self._take(self._turns.hear(window, chance)))
+        self._turns = Turns(patience_ms, voices)
+        self._overhear = overhear
+        self._microphone = Microphone(self._judged)
         self._echo = EchoCanceller()
         self._heard_to_model = Resampler(LINE_RATE_HZ, MODEL_RATE_HZ)
         self._played_to_model = Resampler(LINE_RATE_HZ, MODEL_RATE_HZ)
@@ -54,6 +58,10 @@ class Listener:
     @property
     def in_turn(self) -> bool:
         return self._turns.is_open or bool(self._microphone.waiting)
+
+    @property
+    def is_held(self) -> bool:
+        return self._turns.is_held
 
     def hear(self, sound: Samples) -> None:
         sound = np.concatenate((self._unwindowed, self._heard_to_model(sound)))
@@ -77,6 +85,10 @@ class Listener:
     def close(self) -> None:
         self._microphone.waiting.clear()
         self._take([Abandon(phrase) for phrase in self._jobs])
+
+    def _judged(self, window: Samples, voice_chance: float) -> None:
+        self._overhear(window)
+        self._take(self._turns.hear(window, voice_chance))
 
     def _take(self, steps: list[Step]) -> None:
         for step in steps:

@@ -18,7 +18,7 @@ from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import switchboard
 from calls.speech.audio import to_pcm
-from calls.transports.controls import CONTROLS, Control, DecideData, HangUp, HumanData, Played, Talk, Typed
+from calls.transports.controls import CONTROLS, Control, DecideData, HangUp, HumanData, Played, ShareTrace, Talk, Typed
 from calls.transports.dictation import take_dictation
 from calls.transports.frames import LARGEST_AUDIO_BYTES, Frames, Receive, Transmit, first_of
 from voicehook.origins import is_own_origin
@@ -55,6 +55,8 @@ class BrowserSocket:
                 self._line.typed(text)
             case Talk(held=held):
                 (self._line.listener.hold if held else self._line.listener.release)()
+            case ShareTrace(shared=shared) if not self._line.person.is_guest:
+                self._line.trace.share(shared)
             case HumanData(payload=state):
                 self._line.set_state(HumanState(**state.model_dump()))
             case DecideData(payload=click) if click.get:

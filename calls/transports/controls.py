@@ -29,6 +29,11 @@ class Talk(Control):
     held: bool
 
 
+class ShareTrace(Control):
+    type: Literal["trace"]
+    shared: bool
+
+
 class Ping(Control):
     """A browser cannot see the pings of the socket itself."""
 
@@ -83,5 +88,5 @@ DICTATION_CONTROLS: TypeAdapter[Control] = TypeAdapter(
 )
 Data = Annotated[HumanData | DecideData, Field(discriminator="topic")]
 CONTROLS: TypeAdapter[Control] = TypeAdapter(
-    Annotated[Played | Typed | Talk | Ping | HangUp | Data, Field(discriminator="type")]
+    Annotated[Played | Typed | Talk | ShareTrace | Ping | HangUp | Data, Field(discriminator="type")]
 )

@@ -37,9 +37,12 @@ def test_words_end_a_say_at_what_was_heard(stage):
     assert stage.on_air is None
     stage.talk("Not staging!")
     assert stage.states("ada", seq) == ["queued", "interrupted:barge_in"]
-    cut, turn = stage.record
+    cut, _ = stage.record
     assert (cut.text, cut.unspoken) == ("The build passed. Now I", "am deploying it to the staging server.")
-    assert turn.annotated == '[cut in on 1 after "The build passed. Now I"] Not staging!'
+    assert (
+        stage.received("ada", "transcript")[-1]["annotated"]
+        == '[cut in on 1 after "The build passed. Now I"] Not staging!'
+    )
 
 
 @pytest.mark.parametrize(("sound", "delivered"), [("", []), ("Mm-hmm.", []), ("Uh-huh", []), ("Okay.", ["Okay."])])
@@ -77,7 +80,7 @@ def test_a_cut_after_the_last_word_is_no_cut(stage):
     stage.play(len("Shall I deploy?"))
     stage.talk("Yeah.")
     assert stage.states("ada", seq) == ["queued", "spoken"]
-    assert stage.record[-1].annotated is None
+    assert "annotated" not in stage.received("ada", "transcript")[-1]
 
 
 @pytest.mark.parametrize("mode", ["overwrite", "revise"])

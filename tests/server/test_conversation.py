@@ -87,7 +87,7 @@ async def test_cutting_in_stops_the_answer_and_the_agent_learns_how_much_was_hea
     assert status["reason"] == "barge_in"
     assert 3 <= len(heard.split()) <= 12
     assert LONG_ANSWER[len(heard)] == " "
-    assert turn["annotated"] == f'[cut in on {seq} after "{heard}"] {turn["text"]}'
+    assert turn["annotated"] == f'[cut in on {seq} after "{heard}"] [voice 1] {turn["text"]}'
     await phone.hang_up()
     (line,) = (line for line in (await person.record(phone.call))["transcript"] if line["role"] == "operator")
     assert f"{line['text']} {line['unspoken']}" == LONG_ANSWER

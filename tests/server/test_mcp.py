@@ -83,6 +83,7 @@ async def test_every_tool_is_described_and_reaches_its_operation(phone, agent):
         await use("ui", cmd="layout", preset="thirds")
         await use("send_data", to="Tester", kind="text", payload="psst")
         await use("add_vocab", terms=["Voicehook"])
+        assert (await use("name_voices", names={}))["names"] == {}
         assert (await use("decisions"))["open"][0]["mine"]
         assert (await agent.next("data"))["payload"] == "psst"
         topics = ["operator.status", "operator.activity", "delta.decisions", "operator.card", "delta.ui"]

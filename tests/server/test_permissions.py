@@ -152,6 +152,7 @@ TABLE = {
     **{f"GET /api/bridge/{name}": OWN_KEY for name in ("next", "events", "info", "status", "decisions")},
     **{f"POST /api/bridge/{name}": OWN_KEY for name in ("say", "send", "status", "activity", "decide", "show")},
     **{f"POST /api/bridge/{name}": OWN_KEY for name in ("ui", "visual", "vocab", "data", "upload", "leave")},
+    "POST /api/bridge/voices": OWN_KEY,
     # The site
     "GET /agent/SKILL.md": ANYONE,
     "GET /docs": ANYONE,

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, create_model
 from accounts.auth import accepted_token
 from accounts.models import Account, Token
 from accounts.voice_settings import Language
-from calls.operators import asking, presence, requests, sharing, showing, speaking, working
+from calls.operators import asking, naming, presence, requests, sharing, showing, speaking, working
 from calls.operators.mcp.cancelling import RequestName, cancellable_next
 from calls.operators.sessions import Session
 from calls.rings import reaching
@@ -187,6 +187,12 @@ TOOLS = {
         "Teach speech recognition names and jargon for this call, or correct a word that it keeps mishearing.",
         requests.Vocab,
         lambda session, wish: speaking.add_vocabulary(*session, wish),
+    ),
+    "name_voices": in_session(
+        "Say who the [voice N] tags in `annotated` are, once you can tell. From then on only named voices cut you "
+        "off; others, such as a video, still reach you while you go on speaking. Name everyone who talks with you.",
+        requests.VoiceNames,
+        lambda session, wish: naming.name_voices(*session, wish),
     ),
     "call_me": Tool(
         "Ring the person when you are done or stuck and they have walked away. They hear your message and answer by "

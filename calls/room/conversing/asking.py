@@ -1,7 +1,8 @@
 """Putting waiting questions to the owner, one at a time, and taking the answer to the one that is being asked.
 
 A permission is granted by voice only if all of this holds: its command was read out whole, sign by sign; nothing has
-been said or played since; the turn began after the reading ended; and the turn is a fixed phrase of several words.
+been said or played since; the turn began after the reading ended; and the turn is a fixed phrase of several words,
+in a voice that is not clearly another than the main one.
 """
 
 import re
@@ -140,6 +141,8 @@ class Asking:
         if (reading := self._reading) and self._is_answered_by(line):
             if approves and not reading.may_approve:
                 self._explain(reading)
+            elif approves and line.has_other_voice:
+                self._ask(reading.question, self._voice.phrases.line("not_your_voice"), may_approve=True)
             else:
                 self._answer(reading.question, Answer("yes" if approves else "no"))
         elif permissions:

@@ -63,6 +63,6 @@ class Words:
             self._voice.tell(f"relay_{receipt}")
 
     def _emit(self, destination: Destination, key: str, last_words: str = "", *, unsent: bool = False) -> None:
-        text = " ".join([*(line.text for line in self._gathered), last_words]).strip()
+        text = " ".join([*(line.annotated or line.text for line in self._gathered), last_words]).strip()
         self._outbox.add(HandOver(destination, key, text, unsent))
         self.destination, self._gathered = None, []

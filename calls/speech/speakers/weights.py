@@ -49,7 +49,7 @@ def convert_speaker_encoder(wheel: Path, folder: Path) -> None:
         into, forget, cell, out = np.split(tensors[f"lstm.{name}"], 4)
         return np.concatenate([into, out, forget, cell])[None]  # the order that ONNX wants
 
-    constants = {"one": np.array([1], np.int64), "w": tensors["linear.weight"].T, "b": tensors["linear.bias"]}
+    constants: dict[str, Any] = {"one": np.array([1]), "w": tensors["linear.weight"].T, "b": tensors["linear.bias"]}
     nodes = []
     for n in range(LAYERS):
         biases = np.hstack([gates(f"bias_ih_l{n}"), gates(f"bias_hh_l{n}")])

@@ -16,6 +16,7 @@ import numpy as np
 
 from calls.speech.audio import Samples
 from calls.speech.detection.vad import WINDOW_MS
+from calls.speech.speakers.tracking import Part, Tracker
 from calls.speech.turn_taking.breath import Breath
 from calls.speech.turn_taking.pace import SHORTEST_WAIT_MS, Pace
 from calls.speech.turn_taking.turn_end import Heard
@@ -71,6 +72,7 @@ class TurnEnded:
     text: str  # empty if it was only noise
     speech_ms: int
     silence_ms: int
+    parts: tuple[Part, ...] = ()  # the text by voice, where voices are tracked
 
 
 Notice = VoiceBegan | Caption | TurnEnded
@@ -107,6 +109,10 @@ class _Transcript:
             return None
         heard = self._heard[self.guess]
         return heard if heard.text or not self.settled else Heard("", self._last_settled.finished)
+
+    @property
+    def text_if_known(self) -> str | None:
+        return self._text() if self.ending else None
 
     def guess_at(self, windows: list[Samples]) -> list[Step]:
         self.guess = Phrase(np.concatenate(windows), self.settled)
@@ -173,9 +179,9 @@ class _Turn:
 
 
 class Turns:
-    def __init__(self, patience_ms: int | None = None) -> None:
+    def __init__(self, patience_ms: int | None = None, voices: Tracker | None = None) -> None:
         """With `patience_ms`, only that much silence or a closing word ends a turn, whatever else was said."""
-        self._patience_ms = patience_ms
+        self._patience_ms, self._voices = patience_ms, voices
         self._pace = Pace()
         self._turn: _Turn | None = None
         self._held = False
@@ -186,6 +192,10 @@ class Turns:
     @property
     def is_open(self) -> bool:
         return self._turn is not None
+
+    @property
+    def is_held(self) -> bool:
+        return self._held
 
     def hear(self, window: Samples, voice_chance: float) -> list[Step]:
         return self._in_order(partial(self._hear, window, voice_chance))
@@ -242,6 +252,8 @@ class Turns:
         turn.windows += [*self._lead_in, window][-(LEAD_IN_MS + self._run_ms) // WINDOW_MS :]
         self._lead_in.clear()
         steps = self._resume(turn) if turn.words.guess else []
+        if self._voices:
+            self._voices.voiced(window)
         turn.voiced_ms += WINDOW_MS
         turn.silence_ms, turn.breath = 0, Breath()
         if turn.voiced_ms >= ONSET_MS:
@@ -257,6 +269,8 @@ class Turns:
     def _resume(self, turn: _Turn) -> list[Step]:
         pause_ms = turn.silence_ms + WINDOW_MS - self._run_ms
         self._pace.note_pause(pause_ms)
+        if self._voices:
+            self._voices.resumed(pause_ms, turn.words.text_if_known)
         next_phrase = turn.windows[-(min(pause_ms, LEAD_IN_MS) + self._run_ms) // WINDOW_MS :]
         if pause_ms < KEPT_PAUSE_MS or (len(turn.windows) - len(next_phrase)) * WINDOW_MS < KEPT_PHRASE_MS:
             return turn.words.drop_guess()
@@ -273,7 +287,11 @@ class Turns:
         return self._guess(turn) if turn.silence_ms >= PAUSE_MS else []
 
     def _guess(self, turn: _Turn) -> list[Step]:
-        return turn.words.guess_at(turn.windows) if turn.has_speech and not turn.words.guess else []
+        if turn.words.guess or not turn.has_speech:
+            return []
+        if self._voices:
+            self._voices.paused()
+        return turn.words.guess_at(turn.windows)
 
     def _cut_at_quietest(self, turn: _Turn) -> list[Step]:
         cut = quietest(turn.windows)
@@ -311,4 +329,6 @@ class Turns:
         if turn.has_speech and not turn.closing:
             self._pace.note_end(after_breath=turn.breath.heard_at_ms is not None)
         text, steps = turn.words.finish()
-        return [*steps, TurnEnded(text, turn.length_ms - turn.silence_ms, turn.silence_ms)] if turn.announced else []
+        parts = self._voices.ended(text) if self._voices else ()
+        ended = TurnEnded(text, turn.length_ms - turn.silence_ms, turn.silence_ms, parts)
+        return [*steps, ended] if turn.announced else []

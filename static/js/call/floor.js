@@ -1,6 +1,6 @@
 // Follows who is talking, who is speaking, and who owes an answer.
 
-import { nameOf } from "./people.js";
+import { nameOf, nameOfVoice } from "./people.js";
 import { on, state, update } from "./state.js";
 
 const NOTHING_HEARD_MS = 2500;
@@ -13,8 +13,8 @@ function setFor(ms, name, value, afterwards) {
   timers[name] = setTimeout(() => update({ [name]: afterwards }), ms);
 }
 
-on("room.hearing", ({ identity, state: heard }) => {
-  update({ talker: heard === "voice" ? nameOf(identity) : null });
+on("room.hearing", ({ identity, state: heard, voice }) => {
+  update({ talker: heard === "voice" ? (nameOfVoice(voice) ?? nameOf(identity)) : null });
   if (heard === "nothing" && state.muted && nameOf(identity) === state.name) {
     setFor(NOTHING_HEARD_MS, "heardNothing", true, false);
   }

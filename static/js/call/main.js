@@ -18,6 +18,7 @@ import "./people.js";
 import "./picking_up.js";
 import "./sounds.js";
 import "./title.js";
+import "./trace.js";
 import { rejoinAfterReload } from "./session.js";
 
 rejoinAfterReload();

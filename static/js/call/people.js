@@ -15,6 +15,10 @@ const names = new Map(); // also of those who have left
 
 export const nameOf = (identity) => names.get(identity) ?? identity;
 
+/** What to call a voice at somebody's microphone. Nothing, if it is their own and has no name. */
+export const nameOfVoice = ({ name, background, number } = {}) =>
+  name ?? (background ? fill(gettext("Voice %(number)s"), { number }) : undefined);
+
 /** Its emoji, or else its initial. */
 export const faceOf = ({ name, attributes }) => attributes["vh.emoji"] ?? [...name][0].toUpperCase();
 

@@ -1,6 +1,6 @@
 // One line of the transcript.
 
-import { nameOf } from "../call/people.js";
+import { nameOf, nameOfVoice } from "../call/people.js";
 import { coloured } from "../colours.js";
 import { element, icon } from "../dom.js";
 import { FATES } from "../receipts.js";
@@ -25,15 +25,23 @@ export function spokenSoFar({ text, heardChars }) {
   return [text.slice(0, end), text.slice(end)];
 }
 
+/** The words, with a label wherever the voice changes. */
+const byVoice = ({ voices, speaker }) =>
+  voices.flatMap((voice, at) =>
+    at ? [" ", element("span.pill", nameOfVoice(voice) ?? speaker), " ", voice.text] : [voice.text],
+  );
+
 export function renderLine(item, line) {
-  const { role, speaker, unspoken } = line;
+  const { role, unspoken, voices = [] } = line;
+  const speaker = nameOfVoice(voices[0]) ?? line.speaker;
   const [said, coming] = spokenSoFar(line);
+  const words = voices.length > 1 ? byVoice(line) : [said];
   const rest = unspoken && element("span.unspoken", " ", element("span.pill", gettext("Not spoken")), " ", unspoken);
   const [symbol, fate] = (role === "user" && delivery(line)) || [];
   item.className = line.final ? role : `${role} interim`;
   coloured(item, speaker, role).replaceChildren(
     element("p.byline", element("b.speaker", speaker), element("time", clockTime(line.t))),
-    element("p.words", said, coming && element("span.coming", coming), rest),
+    element("p.words", ...words, coming && element("span.coming", coming), rest),
   );
   if (fate) item.append(element("p.delivery", icon(symbol), fate));
 }
