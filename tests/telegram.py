@@ -40,6 +40,7 @@ class FakeBot:
         self.token, self.username = f"{self.id}:{secrets.token_urlsafe(26)}", f"b{self.id}_bot"
         self.chat = {"id": self.person, "type": "private"}
         self.sent, self.toasts, self.menu, self.webhook = [], {}, None, ""
+        self.files = {}
         self.faults = defaultdict(deque)  # for each method, what its next requests meet
         self.updates, self.forgotten, self.conflicts, self.reader = [], [], 0, None
         self._numbers, self._update_ids, self._known_chats = itertools.count(1), itertools.count(500), set()
@@ -51,6 +52,11 @@ class FakeBot:
         self._known_chats.add(chat["id"])
         message = {"message_id": next(self._numbers), "date": 1, "chat": chat, "from": user(sender or self.person)}
         self._push(message=message | {"text": text, "reply_to_message": reply_to, **fields})
+
+    def record(self, content, size=None):
+        """The `voice` of a message."""
+        self.files[file_id := secrets.token_hex(8)] = content
+        return {"file_id": file_id, "file_unique_id": file_id, "duration": 1, "file_size": size or len(content)}
 
     async def ask(self, text=None, **options):
         """Returns the bot's next message."""
@@ -118,6 +124,19 @@ class FakeBot:
         message = {"message_id": next(self._numbers), "date": 1, "from": user(self.id, True)}
         self.sent.append(message | {"chat": self._chat(chat_id)} | self._content(**content))
         return self.sent[-1]
+
+    async def sendVoice(self, chat_id, voice, duration, disable_notification):
+        if not (content := voice.file.read()).startswith(b"OggS"):
+            raise ApiError(400, "Bad Request: wrong file type")
+        message = {"message_id": next(self._numbers), "date": 1, "from": user(self.id, True), "text": ""}
+        voice = self.record(content) | {"duration": int(duration)}
+        self.sent.append(message | {"chat": self._chat(chat_id), "voice": voice})
+        return self.sent[-1]
+
+    async def getFile(self, file_id):
+        if file_id not in self.files:
+            raise ApiError(400, "Bad Request: invalid file_id")
+        return {"file_id": file_id, "file_unique_id": file_id, "file_path": f"voice/{file_id}.oga"}
 
     async def editMessageText(self, chat_id, message_id, **content):
         return self._edit(chat_id, message_id, self._content(**content))
@@ -190,6 +209,10 @@ class Telegram:
         await bot.ask(f"/start {reply['data']['link'].partition('=')[2]}", **start)
         return bot
 
+    async def file(self, request):
+        (bot,) = (bot for bot in self.bots if bot.token == request.match_info["token"])
+        return web.Response(body=bot.files[request.match_info["file_id"]])
+
     async def answer(self, request):
         method, fields = request.match_info["method"], await request.post()
         try:
@@ -213,6 +236,7 @@ class Telegram:
 async def stand_in():
     telegram, application = Telegram(), web.Application()
     application.router.add_post("/bot{token}/{method}", telegram.answer)
+    application.router.add_get("/file/bot{token}/voice/{file_id}.oga", telegram.file)
     runner = web.AppRunner(application, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()

@@ -26,6 +26,8 @@ class TelegramBot(models.Model):
     person_name = models.CharField(max_length=200, blank=True)
     is_binding = models.BooleanField(default=True)  # until `bind_telegram` has reported how it ended
     offset = models.BigIntegerField(default=0)  # of the first update that has not been handled
+    # Its answers come aloud too, until the person types.
+    spoken_to = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="+")
     receive_problem = models.CharField(max_length=LONGEST_PROBLEM, blank=True)
     send_problem = models.CharField(max_length=LONGEST_PROBLEM, blank=True)
     server = models.CharField(max_length=32, blank=True)  # the process that runs it, until the lease is over
@@ -55,6 +57,7 @@ class TelegramMessage(models.Model):
         SCREEN = "screen"  # a menu: like a question, it takes a numeral for a button
         RING = "ring"
         NOTE = "note"
+        VOICE = "voice"  # its text is sent as a voice note
 
     bot = models.ForeignKey(TelegramBot, models.CASCADE, related_name="messages")
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.NOTE)

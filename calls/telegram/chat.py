@@ -48,9 +48,9 @@ class Chat:
             binding.complete(bot, incoming)
         elif incoming.chat_id == bot.chat_id and incoming.moved_to:
             binding.move(bot, incoming.moved_to, "supergroup")
-        elif (incoming.chat_id, incoming.sender_id) != (bot.chat_id, bot.person_id):
+        elif not self._is_from_person:
             return Refusal(403, "stranger", _("This bot obeys somebody else."))
-        elif not bot.messages.filter(key=self.key).exists():
+        elif self._is_new():
             try:
                 self._pressed() if incoming.press_id else self._written(printable(incoming.text).strip())
             except Refusal as refusal:
@@ -58,6 +58,20 @@ class Chat:
                     return refusal
                 self.say(refusal.detail)
         return None
+
+    def takes_words(self) -> bool:
+        return self._is_from_person and self._is_for_bot and self._is_new()
+
+    @property
+    def _is_from_person(self) -> bool:
+        return (self.incoming.chat_id, self.incoming.sender_id) == (self.bot.chat_id, self.bot.person_id)
+
+    @property
+    def _is_for_bot(self) -> bool:
+        return self.incoming.chat_type == "private" or self.incoming.replied_sender_id == self.bot.pk
+
+    def _is_new(self) -> bool:
+        return not self.bot.messages.filter(key=self.key).exists()
 
     def say(self, text: str, choices: Sequence[Choice] = (), **about: object) -> None:
         outbox.put(self.bot, self.key, [Block(text)], choices, **about)
@@ -69,14 +83,30 @@ class Chat:
         self._pick(row, int(found[2]))
 
     def _written(self, text: str) -> None:
-        incoming, command = self.incoming, COMMAND.fullmatch(text)
+        incoming, command = self.incoming, self._typed(COMMAND, text)
         if command and (command["word"].lower() in ACTIONS or not incoming.reply_to):
             if (command["bot"] or self.bot.username).lower() == self.bot.username.lower():
                 self._run(command["word"] + (command["arguments"] or ""))
-        elif incoming.chat_type == "private" or incoming.replied_sender_id == self.bot.pk:
-            if not text:
-                raise _refused(_("Only text can be read here. Voice notes, pictures and files reach no agent."))
-            self._reply(self._anchor(), text)
+        elif self._is_for_bot:
+            if incoming.sound_id:
+                self._show_transcript(text)
+            elif not text:
+                raise _refused(_("Only text and voice notes can be read here. Pictures and files reach no agent."))
+            anchor = self._anchor()
+            spoken_to = anchor.conversation if incoming.sound_id else None
+            TelegramBot.objects.filter(pk=self.bot.pk).update(spoken_to=spoken_to)
+            self._reply(anchor, text)
+
+    def _typed(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+        """Speech can be misheard, so it is never a command or the number of a button."""
+        return None if self.incoming.sound_id else pattern.fullmatch(text)
+
+    def _show_transcript(self, text: str) -> None:
+        if not text:
+            cause = self.incoming.unheard or _("No words could be heard in it.")
+            raise _refused(_("Nothing was sent. %(cause)s") % {"cause": cause})
+        if not self.bot.messages.filter(key=(key := f"{self.key} heard")).exists():
+            outbox.put(self.bot, key, [Block(f"🎙 {text}", "italic")])
 
     def _anchor(self) -> TelegramMessage:
         """Words that reply to nothing are for the last message above them that can take any."""
@@ -88,7 +118,7 @@ class Chat:
         return candidates.first() or TelegramMessage()
 
     def _reply(self, row: TelegramMessage, text: str) -> None:
-        question, numeral = outbox.open_question(row), NUMERAL.fullmatch(text)
+        question, numeral = outbox.open_question(row), self._typed(NUMERAL, text)
         if question and question.kind == Question.Kind.PERMISSION and not (numeral and self.incoming.reply_to):
             # A request may have slipped in above words that were meant for an earlier one.
             raise _refused(_("Nothing was sent. A permission takes a button, or its number as a reply to it."))

@@ -27,7 +27,8 @@ class Client:
         if not token:
             raise Trouble("credentials", _("The server’s secret key has changed. Enter the bot’s token again."))
         self._http = HTTPXRequest(connection_pool_size=4, read_timeout=ANSWER_WITHIN_S)
-        self._bot = Bot(token, f"{settings.TELEGRAM_URL}/bot", request=self._http, get_updates_request=self._http)
+        addresses = f"{settings.TELEGRAM_URL}/bot", f"{settings.TELEGRAM_URL}/file/bot"
+        self._bot = Bot(token, *addresses, request=self._http, get_updates_request=self._http)
 
     async def close(self) -> None:
         await self._http.shutdown()
@@ -60,6 +61,17 @@ class Client:
         with self._explained():
             sent = await self._bot.send_message(chat_id, disable_notification=message.is_silent, **_content(message))
         return sent.message_id
+
+    async def send_voice(self, chat_id: int, ogg: bytes, seconds: float) -> int:
+        with self._explained():
+            sent = await self._bot.send_voice(
+                chat_id, ogg, timedelta(seconds=round(seconds)), disable_notification=True
+            )
+        return sent.message_id
+
+    async def download(self, file_id: str) -> bytearray:
+        with self._explained():
+            return await (await self._bot.get_file(file_id)).download_as_bytearray()
 
     async def edit(self, chat_id: int, message_id: int, message: Outgoing) -> None:
         # It is rejected if it looks like this already, or if the person has deleted it.
@@ -119,11 +131,13 @@ def _incoming(update: Update) -> Incoming:
     origin = (update.update_id, chat.id, str(chat.type), sender_id, sender.full_name, message.message_id)
     if press or not isinstance(message, Message):
         return Incoming(*origin, text=(press and press.data) or "", press_id=press.id if press else "")
-    replied = message.reply_to_message
+    replied, sound = message.reply_to_message, message.voice or message.audio or message.video_note
     return Incoming(
         *origin,
         text=message.text or "",
         reply_to=replied.message_id if replied else None,
         replied_sender_id=replied.from_user.id if replied and replied.from_user else None,
         moved_to=message.migrate_to_chat_id,
+        sound_id=sound.file_id if sound else "",
+        sound_bytes=(sound and sound.file_size) or 0,
     )

@@ -14,6 +14,7 @@ from calls.telegram import outbox
 from calls.telegram.layout import LIGHTS, Block, Choice, pages
 
 LONGEST_NEWEST = 14_000  # four messages
+LONGEST_SPOKEN = 1500  # about a minute and a half
 MOST_QUESTIONS = 50  # at a time, the newest first
 FOLDED = "expandable_blockquote"
 
@@ -32,6 +33,8 @@ def _on_answer(relay: Relay, text: str, **_: object) -> None:
     bot = TelegramBot.bound_to(relay.conversation.account_id)
     if bot and bot.messages.filter(relay=relay).exists():
         outbox.put(bot, f"answer {relay.pk}", [Block(text)], conversation=relay.conversation)
+        with translation.override(bot.language):
+            _put_aloud(bot, f"answer {relay.pk}", relay.conversation, text)
 
 
 def catch_up(bot: TelegramBot) -> None:
@@ -60,7 +63,16 @@ def put_brief(bot: TelegramBot, key: str, brief: briefs.Brief, *, is_unasked: bo
     conversation = brief.conversation
     choices = [history_choice(conversation), say_choice(conversation)]
     blocks = [heading(conversation), _newest(brief, "")]
-    return outbox.put(bot, key, blocks, choices, conversation=conversation, is_unasked=is_unasked)
+    outbox.put(bot, key, blocks, choices, conversation=conversation, is_unasked=is_unasked)
+    return _put_aloud(bot, key, conversation, brief.newest, is_unasked=is_unasked)
+
+
+def _put_aloud(bot: TelegramBot, key: str, conversation: Conversation, text: str, *, is_unasked: bool = False) -> None:
+    """For a person who spoke to this conversation last."""
+    if bot.spoken_to_id == conversation.pk and (text := text.strip()):
+        if len(text) > LONGEST_SPOKEN:
+            text = text[:LONGEST_SPOKEN].rsplit(maxsplit=1)[0] + "\n\n" + _("The rest is in writing.")
+        outbox.put(bot, key, [Block(text)], kind=outbox.Kind.VOICE, conversation=conversation, is_unasked=is_unasked)
 
 
 @transaction.atomic

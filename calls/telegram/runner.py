@@ -11,10 +11,12 @@ from channels.db import database_sync_to_async
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from accounts.models import Account
 from calls.models import TelegramBot
 from calls.models.telegram import LONGEST_PROBLEM
+from calls.notes.operations import Recording
 from calls.runtime.database import in_database
-from calls.telegram import menus, notices, outbox, rings
+from calls.telegram import menus, notices, outbox, rings, voice
 from calls.telegram.chat import Chat
 from calls.telegram.traffic import Incoming, Rejected, Trouble, connected
 from voicehook import news
@@ -36,6 +38,7 @@ class Runner:
         self.bot, self.stored = bot, TelegramBot.objects.filter(pk=bot.pk)
         self.offset, self.has_menu = bot.offset, False
         self.in_order = asyncio.Lock()  # a reply can arrive before the id of the message that it replies to
+        self.studio = voice.Studio()
 
     async def run(self) -> None:
         translation.activate(self.bot.language)
@@ -68,6 +71,8 @@ class Runner:
         if not is_well:
             await in_database(self._note, "receive_problem", "")
         for incoming in updates:
+            if incoming.sound_id and (account := await in_database(self._payer_for, incoming)):
+                incoming = await voice.heard(client, account, incoming)
             async with self.in_order, ThreadSensitiveContext():  # a thread of its own, since it may wait for a room
                 refusal = await database_sync_to_async(self._handle)(incoming)
             self.offset = incoming.update_id + 1
@@ -80,6 +85,11 @@ class Runner:
         if not self.has_menu:
             await client.set_menu(menus.commands())
             self.has_menu = True
+
+    def _payer_for(self, incoming: Incoming) -> Account | None:
+        """Nobody pays for a recording whose words would be ignored."""
+        bot = self.stored.select_related("account").first()
+        return bot.account if bot and Chat(bot, incoming).takes_words() else None
 
     def _handle(self, incoming: Incoming) -> Refusal | None:
         if not (bot := self.stored.select_related("account").first()):
@@ -100,8 +110,11 @@ class Runner:
                 await asyncio.sleep(PACE_S)
                 has_sent = False
                 continue  # it may have become moot meanwhile
+            recording = None
+            if due.row.kind == outbox.Kind.VOICE and not (recording := await self.studio.record(due.row)):
+                continue
             async with self.in_order:
-                has_sent = await self._show(client, due)
+                has_sent = await self._show(client, due, recording)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LOOK_EVERY_S):
                 while (await unread.get())["type"] not in MAY_MAKE_DUE:
@@ -119,12 +132,14 @@ class Runner:
             unread.get_nowait()
         return await in_database(look)
 
-    async def _show(self, client: "Client", due: outbox.Due) -> bool:
+    async def _show(self, client: "Client", due: outbox.Due, recording: Recording | None) -> bool:
         """Returns whether a new message went out. If the answer to it is lost, it is sent again."""
         message_id, problem = due.row.message_id, ""
         try:
             if message_id:
                 await client.edit(due.chat_id, message_id, due.message)
+            elif recording:
+                message_id = await client.send_voice(due.chat_id, *recording)
             else:
                 message_id = await client.send(due.chat_id, due.message)
             await in_database(outbox.note_shown, due, message_id)

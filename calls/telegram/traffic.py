@@ -29,6 +29,9 @@ class Incoming:
     reply_to: int | None = None
     replied_sender_id: int | None = None
     moved_to: int | None = None  # its group has become a supergroup, with this id
+    sound_id: str = ""  # of a voice note or an audio file, whose words become `text`
+    sound_bytes: int = 0
+    unheard: str = ""  # why they could not be had
 
     @property
     def key(self) -> str:

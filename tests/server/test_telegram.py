@@ -148,7 +148,7 @@ async def test_a_stop_is_told_as_text_and_a_reply_is_a_relay_with_its_receipt(bo
     delivery = await machine.receive()
     assert (delivery["target"], delivery["text"]) == (shop.target, "and then\n  this")
     assert "Nothing was sent" in (await bot.ask("hm", reply_to=bot.sent[0]))["text"]
-    assert "Voice notes" in (await bot.ask(voice={"file_id": "a", "file_unique_id": "a", "duration": 1}))["text"]
+    assert "Pictures and files" in (await bot.ask(document={"file_id": "a", "file_unique_id": "a"}))["text"]
     assert await machine.take() == []
 
 
