@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Account
 from calls.actions import require_grant
-from calls.conversations import briefs, journal, questions, relays, reports, roster
+from calls.conversations import briefs, callbacks, journal, questions, relays, reports, roster
 from calls.conversations.signals import assistant_answered
 from calls.models import Conversation, Entry, Relay
 from calls.room.delta import prompts
@@ -88,8 +88,7 @@ def finish(relay: Relay, text: str, *, is_answer: bool) -> None:
     conversation.last_activity_at = timezone.now()
     roster.save(conversation)
     assistant_answered.send(Conversation, relay=relay, text=text)
-    if not conversation.relays.filter(reason=Relay.Reason.QUEUED).exists():
-        reports.fall_due(conversation)
+    callbacks.review(conversation)
 
 
 def tidy_up() -> None:

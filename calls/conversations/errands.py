@@ -5,8 +5,8 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from calls.conversations import journal, questions, relays, roster
-from calls.models import Call, Callback, Conversation, Entry
+from calls.conversations import callbacks, journal, questions, relays, roster
+from calls.models import Call, Conversation, Entry
 from calls.room import effects
 from calls.room.decision import Answer
 from voicehook.refusal import Refusal
@@ -38,10 +38,10 @@ def _run(call: Call, errand: effects.Errand) -> None:
             _note(conversation_id, Entry(key=f"call {call.pk}", role=Entry.Role.CALL, call=call))
         case effects.OweCallback(conversation_id):
             conversation = roster.locked(UUID(conversation_id))
-            due_at = None if conversation.is_at_work else timezone.now()  # it may have finished this very moment
-            Callback.objects.get_or_create(conversation=conversation, defaults={"due_at": due_at})
+            callbacks.owe(conversation)
+            callbacks.review(conversation)  # it may have finished this very moment
         case effects.ResultHeard(conversation_id):
-            Callback.objects.filter(pk=UUID(conversation_id)).exclude(due_at=None).delete()
+            callbacks.settle(UUID(conversation_id))
 
 
 def _hand_over(call: Call, words: effects.HandOver) -> None:

@@ -15,10 +15,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from calls.conversations import journal, roster
+from calls.conversations import callbacks, journal, roster
 from calls.conversations.shapes import tell_of_relay
 from calls.conversations.signals import words_queued
-from calls.models import Callback, Conversation, Entry, Machine, Question, Relay
+from calls.models import Conversation, Entry, Machine, Question, Relay
 from voicehook.bridgectl import wire
 from voicehook.refusal import Refusal
 
@@ -53,7 +53,7 @@ def queue(
     if conversation.ended_at:
         relay.state, relay.reason = State.FAILED, Reason.ENDED
     elif call_id:
-        Callback.objects.update_or_create(conversation=conversation, defaults={"due_at": None})
+        callbacks.owe(conversation)
     relay.save()
     now = conversation.last_activity_at = timezone.now()
     entry = Entry(key=key or uuid4().hex, role=Entry.Role.USER, text=text, at=now, relay=relay, call_id=call_id)
@@ -101,6 +101,8 @@ def note_receipt(machine: Machine, receipt: wire.Receipt) -> None:
     if moved and reason == Reason.QUEUED:
         conversation.takes_words = conversation.takes_supplement = False
         roster.save(conversation)
+    elif moved and receipt.outcome in ("failed", "unknown"):
+        callbacks.review(conversation)
 
 
 def deliver_here(relay: Relay) -> None:
@@ -117,7 +119,9 @@ def give_up_on_receipts() -> None:
     silent = Relay.objects.filter(
         reason=Reason.DUPLICATE_RISK, state=State.PENDING, taken_at__lt=timezone.now() - RECEIPT_WITHIN
     )
-    _move(silent.select_for_update(), state=State.RETAINED, outcome="unknown", evidence="Its machine sent no receipt.")
+    for relay in silent.select_for_update():
+        _move([relay], state=State.RETAINED, outcome="unknown", evidence="Its machine sent no receipt.")
+        callbacks.review(relay.conversation)
 
 
 def _move(relays: Iterable[Relay], **fields: object) -> None:

@@ -7,17 +7,17 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import Token
-from calls.conversations import journal, questions, relays, roster
+from calls.conversations import callbacks, journal, questions, relays, roster
 from calls.conversations.shapes import tell_of_conversation
-from calls.conversations.signals import callback_due, turn_finished
-from calls.models import Callback, Conversation, Entry, Machine
+from calls.conversations.signals import turn_finished
+from calls.models import Conversation, Entry, Machine
 from voicehook.bridgectl import wire
 from voicehook.refusal import Refusal
 
 OFFLINE_AFTER = timedelta(seconds=wire.LONGEST_WAIT_S + 20)
 GONE_AFTER = timedelta(days=1)  # a laptop that sleeps overnight keeps its conversations, and the words that wait
 MOST_MACHINES = 50
-NOT_COPIED = {"target", "ended", "parent", "questions", "messages"}
+NOT_COPIED = {"target", "ended", "parent", "questions", "messages", "interrupted"}
 
 
 def check_in(token: Token, key: str, name: str = "") -> Machine:
@@ -67,7 +67,8 @@ def _keep(machine: Machine, session: wire.Session) -> None:
     conversation = _conversation_of(machine, session.target)
     before, now = _signs_of_work(conversation), timezone.now()
     has_stopped = session.stop_key not in ("", conversation.stop_key)
-    was_awaiting = bool(conversation.awaiting)
+    has_stopped |= bool(conversation.awaited) and not session.awaited
+    was_interrupted = session.interrupted and conversation.working
     vars(conversation).update(session.model_dump(exclude=NOT_COPIED))
     if session.parent and session.parent != session.target:
         conversation.parent = roster.live(machine.account_id).filter(**session.parent.model_dump()).first()
@@ -80,11 +81,11 @@ def _keep(machine: Machine, session: wire.Session) -> None:
         return _end(conversation)
     questions.keep_asks(conversation, session.questions if conversation.is_main else [])
     roster.save(conversation)
-    has_stopped |= was_awaiting and not session.awaiting
     if has_stopped and conversation.is_main and not conversation.is_at_work:
         turn_finished.send(Conversation, conversation=conversation)
-        if not conversation.relays.filter(reason=relays.Reason.QUEUED).exists():
-            fall_due(conversation)
+        callbacks.review(conversation)
+    elif was_interrupted:
+        callbacks.waive(conversation)
     return None
 
 
@@ -112,14 +113,9 @@ def _end(conversation: Conversation) -> None:
     questions.keep_asks(conversation, [])
     relays.fail_queued(conversation)
     roster.save(conversation)
-    fall_due(conversation)
+    callbacks.fall_due(conversation)
     for child in conversation.children.filter(ended_at=None):
         _end(roster.locked(child.pk))
-
-
-def fall_due(conversation: Conversation) -> None:
-    if Callback.objects.filter(pk=conversation.pk, due_at=None).update(due_at=timezone.now()):
-        callback_due.send(Conversation, conversation=conversation)
 
 
 def _tell_of_conversations_on(machine: Machine) -> None:

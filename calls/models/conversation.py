@@ -90,7 +90,8 @@ class Conversation(models.Model):
 
     @property
     def is_at_work(self) -> bool:
-        return self.working or self.state == self.State.WAITING_ON
+        """A background command does not count: a development server would never be done."""
+        return self.working or (self.state == self.State.WAITING_ON and bool(self.awaited))
 
     @property
     def online(self) -> bool:

@@ -116,7 +116,10 @@ class Delivery(BaseModel):
 
 
 class Receipt(BaseModel):
-    """`failed` promises that the agent did not get it. Follow it with a report, which opens the way again."""
+    """`failed` promises that the agent did not get it. Follow it with a report, which opens the way again.
+
+    Any receipt goes before the report that ends the turn which its words began.
+    """
 
     id: UUID
     outcome: Outcome

@@ -15,7 +15,7 @@ function hasStopped(row, before) {
   if (!before || !isMain(row)) return false;
   const isNewTurn = row.stopKey !== before.stopKey;
   if (needsPerson(row)) return isNewTurn || row.state !== before.state;
-  return standing(row) === "finished" && (isNewTurn || before.state === "waiting_on");
+  return ["finished", "waiting_on"].includes(standing(row)) && !row.awaited && (isNewTurn || Boolean(before.awaited));
 }
 
 function remind(row) {

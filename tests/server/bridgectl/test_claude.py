@@ -23,8 +23,9 @@ async def test_a_turn_shows_its_state_and_descriptions_and_each_message_once(cla
     await claude.stop("Done. Shall I push?")
     await claude.seen.row(state="decision", name="shop · Fix the cart", activity="")
     await claude.prompt("No")
-    await claude.stop("Started.", [{"id": "a", "type": "subagent", "status": "running", "description": "Review"}])
-    await claude.seen.row(state="waiting_on")
+    helper = {"id": "a", "type": "subagent", "status": "running", "description": "Review"}
+    await claude.stop("Started.", [{**helper, "type": "shell", "command": "serve", "description": "Serve"}, helper])
+    await claude.seen.row(state="waiting_on", awaited="Review")
     assert await claude.seen.history(4) == ["Fix the cart", "Done. Shall I push?", "No", "Started."]
     await claude.fire("SessionEnd", reason="prompt_input_exit")
     await claude.seen.gone()
