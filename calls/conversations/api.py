@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 from django.db import transaction
@@ -15,6 +15,7 @@ from calls.conversations.shapes import Asked, JournalEntry, Receipt, Row
 from calls.conversations.switches import flip
 from calls.models import Conversation, Question, Relay
 from calls.room.decision import Answer, Choice
+from voicehook import news
 from voicehook.bridgectl.wire import Key, Name, Route
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
@@ -48,6 +49,7 @@ class Words(CamelSchema):
     text: Annotated[Text, Field(min_length=1, max_length=relays.LONGEST_WORDS)]
     route: Route = Field("deliver", description="`supplement` joins a running turn, where the agent allows that.")
     request_id: Key | None = Field(None, description="Words that come again under the same id are not sent again.")
+    answers: UUID | Literal["any"] | None = Field("any", description="The question they were written for, or null.")
 
 
 class Reply(BaseModel):
@@ -99,6 +101,7 @@ def forget(request: AccountRequest, conversation_id: UUID) -> None:
     elif not conversation.ended_at:
         raise Refusal(409, "still_live", "That conversation's agent is still running.")
     conversation.delete()
+    news.publish(request.auth.pk, "conversation_deleted", id=conversation_id)
 
 
 @conversation_routes.get("/{conversation_id}/history", response=History)
@@ -115,9 +118,9 @@ def history(
 
 @conversation_routes.post("/{conversation_id}/relay", response=Receipt)
 def relay(request: AccountRequest, conversation_id: UUID, words: Words) -> Relay:
-    """Stores the words and returns at once. If the agent waits on a question, they answer it."""
+    """Stores the words and returns at once. Unless `answers` says otherwise, they answer a question that waits."""
     conversation = roster.own_conversation(request.auth.pk, conversation_id)
-    return send_words(conversation, words.text, route=words.route, key=words.request_id or "")
+    return send_words(conversation, words.text, route=words.route, key=words.request_id or "", answers=words.answers)
 
 
 @conversation_routes.get("/{conversation_id}/relays/{relay_id}", response=Receipt)

@@ -103,10 +103,19 @@ async def test_receipts_are_honest_and_a_draft_that_failed_is_sent_once(person, 
         await reply(page, "x" * 16_001)
         await expect(page.get_by_role("alert")).to_contain_text("at most 16000 characters")
         await terminal.ask("Which one?", "Red", "Green")
+        await expect(page.get_by_text("Which one?").first).to_be_visible()
+        await reply(page, "Red ink, please")  # begun before the question came
+        await expect(receipt(page, "Red ink, please")).to_contain_text("Queued")
+        await page.get_by_placeholder("Reply").fill("Red")
         await expect(page.get_by_text("What you send answers its question.")).to_be_visible()
+        await terminal.ask("Which other?", "Red", "Green")
+        await button(page, "Send").click()
+        await expect(page.get_by_role("alert")).to_contain_text("That is no longer waiting")
+        await expect(page.get_by_text("Which other?").first).to_be_visible()
+        await page.get_by_placeholder("Reply").clear()
         await reply(page, "green")
         assert (await machine.receive())["answer"]["option"] == 1
-        await expect(page.locator("#journal .words").last).to_have_text("Which one?Green")
+        await expect(page.locator("#journal .words").last).to_have_text("Which other?Green")
         await page.emulate_media(color_scheme="dark")
         await assert_accessible(page)
 
@@ -155,7 +164,12 @@ async def test_a_conversation_is_renamed_and_once_it_has_ended_deleted(person, m
         await page.get_by_role("link", name="Alle Agenten").click()
         await page.get_by_role("link", name="Beendete Unterhaltungen").click()
         await page.get_by_role("link", name=MARKUP).click()
+        async with page.expect_popup() as opening:
+            await page.evaluate("void open(location)")
+        other_tab = await opening.value
+        await expect(other_tab.get_by_text("Diese Unterhaltung ist beendet.")).to_be_visible()
         await button(page, "Löschen").click()
         await button(page, "Endgültig löschen").click()
         await expect(page.get_by_role("heading", name="Hier ist nichts")).to_be_visible()
+        await other_tab.wait_for_url("**/c/")
     assert not await in_database(person.account.conversations.exists)

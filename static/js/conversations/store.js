@@ -78,6 +78,7 @@ news.on("conversation", ({ conversation: row }) => {
   if (isRead) for (const observe of observers) observe(row, conversations.get(row.id));
 });
 for (const kind of Object.keys(KEEP)) news.on(kind, (item) => keep(kind, item[kind]));
+news.on("conversation_deleted", ({ id }) => id === here && location.replace("/c/"));
 news.on("connected", () => (isCutOff = false));
 news.on("disconnected", ({ signedOut }) => {
   isCutOff = true;

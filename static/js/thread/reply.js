@@ -16,7 +16,13 @@ const hasKeyboard = matchMedia("(hover: hover)");
 const draft = JSON.parse(sessionStorage.getItem(DRAFT)) ?? { text: "" }; // and `tried`, until the server confirms it
 let failure = "";
 
+function waitingQuestion() {
+  const takesWords = (asked) => asked.conversationId === here && asked.kind === "decision" && asked.answerable;
+  return [...questions.values()].find(takesWords)?.id ?? null;
+}
+
 function write(text) {
+  if (!draft.text) draft.answers = waitingQuestion(); // and never one that comes up while they are being written
   if (field.value !== text) field.value = text;
   draft.text = text;
   sessionStorage.setItem(DRAFT, JSON.stringify(draft));
@@ -41,11 +47,13 @@ async function send(route) {
     if (text.length > longest)
       throw new RangeError(fill(gettext("A message has at most %(longest)s characters."), { longest }));
     const signal = AbortSignal.timeout(SEND_WITHIN_MS);
-    await ask("POST", `/conversations/${here}/relay`, { body: { ...draft.tried, route }, signal });
+    await ask("POST", `/conversations/${here}/relay`, { body: { ...draft.tried, route, answers: draft.answers ?? null }, signal });
     delete draft.tried;
+    draft.answers = null;
     write(draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text);
     toEnd();
   } catch (refusal) {
+    if (refusal.mayPass === false) draft.answers = null; // its question is gone, and a second try is a plain message
     failure = `${refusal.message} ${gettext("Your words are still here.")}`;
   }
   form.ariaBusy = null;
@@ -53,10 +61,9 @@ async function send(route) {
 }
 
 function outlook(row) {
-  const isAnswered = (asked) => asked.conversationId === here && asked.kind === "decision" && asked.answerable;
   if (row.endedAt) return "";
   if (!row.online) return gettext("Its machine is offline. Your words wait for it.");
-  if ([...questions.values()].some(isAnswered)) return gettext("What you send answers its question.");
+  if (questions.has(draft.answers)) return gettext("What you send answers its question.");
   return row.takesWords ? "" : gettext("Your words wait until it can take them.");
 }
 
