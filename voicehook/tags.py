@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from django.conf import settings
 from django.template import Library
 from django.templatetags.static import static
 from django.utils.html import format_html
@@ -19,3 +20,8 @@ def icon(name: str) -> str:
 def duration_until(start: datetime, end: datetime) -> str:
     minutes, seconds = divmod(round((end - start).total_seconds()), 60)
     return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+@register.simple_tag
+def is_checkout() -> bool:
+    return settings.PAGES != settings.PACKAGE

@@ -37,7 +37,7 @@ async def hearing_no_news(page):
 
 async def test_the_roster_follows_the_agents_from_the_first_to_an_offline_machine(person, machine):
     async with signed_in_page(person, viewport=PHONE) as page:
-        await expect(page.get_by_text(f"bridgectl setup {person.url}")).to_be_visible()
+        await expect(page.get_by_text(f"./run bridgectl setup {person.url}")).to_be_visible()
         terminals = await team(machine)
         rows = [
             "shop.*waiting for your permission · The webhook no longer times out",
