@@ -1,5 +1,6 @@
 """Answers on the server's event loop, where waiting for a model holds no thread that a ring might need."""
 
+import asyncio
 import contextlib
 import logging
 from uuid import UUID
@@ -16,10 +17,13 @@ from calls.models import Conversation, Relay
 from calls.runtime.database import in_database
 from calls.runtime.hiring import Hire
 from calls.runtime.language_model import LanguageModel, Usage, hire_model
+from voicehook import news
 from voicehook.background import spawn
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
+
+DRAFT_EVERY_S = 0.3
 
 
 @receiver(words_queued)
@@ -51,7 +55,17 @@ async def _write(relay: Relay, pieces: list[str]) -> None:
     hire, prompt = await in_database(lambda: (_admitted(conversation), record.prompt_for(relay)))
     model = LanguageModel(hire, conversation.account_id, f"assistant:{conversation.pk}")
     async with contextlib.aclosing(model):
-        await model.write(prompt, pieces.append, Usage())
+        writing, shown = asyncio.create_task(model.write(prompt, pieces.append, Usage())), 0
+        while (await asyncio.wait([writing], timeout=DRAFT_EVERY_S))[1]:
+            if len(pieces) > shown:
+                shown = len(pieces)
+                await in_database(_show_draft, conversation, "".join(pieces))
+        await writing
+
+
+def _show_draft(conversation: Conversation, text: str) -> None:
+    about = {"conversationId": conversation.pk, "afterStop": conversation.stop_key}
+    news.publish(conversation.account_id, "draft", text=text, **about)
 
 
 def _admitted(conversation: Conversation) -> Hire:

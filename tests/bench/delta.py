@@ -64,10 +64,11 @@ async def time_answers(person, service):
             ms, said = await first_sound(phone, phone.type(f"Delta, {question}"))
             print(f"{ms:6.0f} ms  {question} → {said.removesuffix(' All right.')}")
             times.append(ms)
+        while (await agent.poll())["pending"]:
+            pass
         began = time.monotonic()
         await phone.type("Is it the cache?")
-        while (await agent.next())["text"] != "Is it the cache?":
-            pass
+        await agent.next()
         print(f"first sound: median {np.median(times):.0f} ms")
         print(f"a turn reaches the agent, with the model asked too: {(time.monotonic() - began) * 1000:.0f} ms")
         await phone.hang_up()
@@ -86,9 +87,9 @@ async def time_assistant(person, agents):
     path = f"/conversations/{(await person.ok('POST', '/conversations'))['id']}"
     began = time.monotonic()
     await person.ok("POST", f"{path}/relay", {"text": "Which test still fails in shop?"})
-    while (brief := await person.ok("GET", path))["conversation"]["entryCount"] < 3:  # noqa: ASYNC110
+    while (await person.ok("GET", path))["conversation"]["entryCount"] < 3:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
-    print(f"{(time.monotonic() - began) * 1000:6.0f} ms  assistant, {agents} running → {brief['newest'][:300]!r}")
+    print(f"{(time.monotonic() - began) * 1000:6.0f} ms  the assistant's answer, with {agents} running")
 
 
 async def measure(address, model):
@@ -101,6 +102,8 @@ async def measure(address, model):
         machine = Machine(person.http, person.url, person.key)
         await time_answers(person, service)
         await time_summary(person, machine)
+        if address:
+            return  # the assistant's time would be only that of the model's writing
         await time_assistant(person, 1)
         for number in range(99):
             await machine.start(f"project{number}")

@@ -215,11 +215,18 @@ def test_with_a_guest_in_the_call_it_knows_nothing_of_the_owners_conversations()
     call.talk("Delta, what else?")
     secrets = ("merger", "payroll", "takeover", "rm -r", "blog")
     assert [secret for secret in secrets if secret not in call.prompt] == []
+    call.write("The takeover is next week.")
+    call.play(5)
+    call.wait(1)
     call.room.people.joined(Person("guest", "Guest", is_guest=True))
+    call.wait(1)
+    call.play_all()
+    call.wait(1)
     for who in ("guest", "me"):
         call.talk(f"Delta, what is new for {who}?", who)
         assert f"new for {who}" in call.prompt
         assert [secret for secret in secrets if secret in call.prompt] == []
+    assert "new for guest" in call.prompt
     call.finish(LONG_REPLY)
     assert "module" not in call.prompt
 

@@ -124,13 +124,16 @@ async def test_the_call_agent_is_counted_goes_on_after_a_ring_and_can_be_forgott
 
 
 async def test_on_the_page_it_is_opened_asked_and_deleted(person, model):
-    model.script = [f"It is **fine**. {MARKUP}"]
+    model.script = ["It is", STALL, f" **fine**. {MARKUP}"]
     async with signed_in_page(person, viewport=PHONE) as page:
         await button(page, "Ask the assistant").click()
         await expect(page.locator("#journal")).to_contain_text("Ask me anything")
         await page.get_by_label("Reply", exact=True).fill("How is it going?")
         await button(page, "Send").click()
+        await expect(page.locator("#draft")).to_have_text("It is")
+        model.go_on.set()
         await expect(page.locator("#journal strong")).to_have_text("fine")
+        await expect(page.locator("#draft")).to_be_hidden()
         await expect(page.get_by_role("heading", level=1)).to_have_text("Assistant · How is it going?")
         await assert_accessible(page)
         await button(page, "Delete").click()

@@ -27,7 +27,7 @@ FEED_LINES = 5
 
 class Said(NamedTuple):
     text: str
-    heard_by: frozenset[str] = frozenset()
+    began_at: float = 0
 
 
 @dataclass
@@ -43,15 +43,19 @@ class Consulting:
     thinking: Thinking
     _persona: Callable[[], str]
     _history: deque[Said] = field(default_factory=lambda: deque(maxlen=REMEMBERED_LINES))
+    _guests_since: dict[str, float] = field(default_factory=dict)
 
     def remember(self, earlier: Iterable[tuple[str, str]]) -> None:
         """Speakers and their words from the call before, which no guest has heard."""
         self._history = deque([*(Said(": ".join(line)) for line in earlier), *self._history], REMEMBERED_LINES)
 
     def overhear(self, effects: Iterable[Effect]) -> None:
-        for effect in effects if self.thinking.has_model else ():
+        if not self.thinking.has_model:
+            return
+        self._guests_since = {guest: self._joined_at(guest) for guest in self._roster.guests}
+        for effect in effects:
             if isinstance(effect, Keep) and effect.line.text:
-                self._history.append(Said(f"{effect.line.speaker}: {effect.line.text}", frozenset(self._roster.people)))
+                self._history.append(Said(f"{effect.line.speaker}: {effect.line.text}", effect.line.t))
 
     def takes(self, text: str, address: Address, instead: Callable[[], None]) -> bool:
         """Whether the turn is the model's alone. It may also try a question that is on its way to the agents."""
@@ -64,9 +68,9 @@ class Consulting:
         if not phrases.search("question", phrases.without_courtesy(address.rest)):
             return False
         if address.calls_delta:
-            self.thinking.answer(self._prompt(text), instead, within_s=HURRIED_S)
+            self.thinking.answer(self._prompt(address.rest), instead, within_s=HURRIED_S)
         elif self._may_answer_beside_agents:
-            self.thinking.answer(self._prompt(text), lambda: None, within_s=PATIENT_S, gives_way=True)
+            self.thinking.answer(self._prompt(address.rest), lambda: None, within_s=PATIENT_S, gives_way=True)
         return address.calls_delta
 
     @property
@@ -75,12 +79,16 @@ class Consulting:
         is_agents_turn = self._floor.asker or any(say.owner for say in self._says.unfinished)
         return not (is_agents_turn or self._conversing.partner.current)
 
+    def _joined_at(self, guest: str) -> float:
+        return self._guests_since.get(guest, self._clock.now)
+
     def _prompt(self, question: str) -> prompts.Prompt:
         """Everyone hears the answer. So with a guest in the call, it may draw only on what the guest can know."""
         guests, partner = self._roster.guests, self._conversing.partner
         private = partner.current.identity if guests and partner.current else None
         works = [work for identity, work in self._works.of.items() if identity != private]
-        history = [said.text for said in reversed(self._history) if guests <= said.heard_by]
+        since = max(map(self._joined_at, guests), default=-1)
+        history = [said.text for said in reversed(self._history) if said.began_at > since]
         waiting = [f"{each.label} asks: {each.question} {each.context}" for each in self._decisions.open.values()]
         roster: Iterable[str] = ()
         if not guests:

@@ -2,6 +2,7 @@
 
 import "../conversations/questions.js";
 import "../conversations/reminders.js";
+import "./draft.js";
 import "./heading.js";
 import "./journal.js";
 import "./reply.js";
