@@ -35,6 +35,8 @@ class Voice(CamelSchema):
     live_provider: ProviderName
     chat_provider: ProviderName
     provider_voice: str
+    live_voice: str
+    mode: str
 
 
 class VoiceConflict(CamelSchema):

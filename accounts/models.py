@@ -117,6 +117,11 @@ class Provider(models.Model):
         return str(getattr(self, f"{job}_model"))
 
 
+class Mode(models.TextChoices):
+    PIPELINE = "pipeline"
+    LIVE = "live"  # one model listens and speaks
+
+
 class VoiceSettings(models.Model):
     class Recognition(models.TextChoices):
         FAST = "fast"
@@ -142,6 +147,8 @@ class VoiceSettings(models.Model):
     live_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
     chat_provider = models.ForeignKey(Provider, models.SET_NULL, null=True, blank=True, related_name="+")
     provider_voice = models.CharField(max_length=100, blank=True)  # if the provider lacks it, its first speaks
+    live_voice = models.CharField(max_length=100, blank=True)  # likewise
+    mode = models.CharField(max_length=16, choices=Mode, default=Mode.PIPELINE)  # counts only with a live provider
 
     def __str__(self) -> str:
         return f"voice settings {self.pk}"

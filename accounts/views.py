@@ -35,6 +35,8 @@ def voice_settings(request: SignedInRequest) -> HttpResponse:
             "dictation_pause_seconds": request.POST.get("dictation_pause_seconds") or None,
             "speaker_filter": request.POST.get("speaker_filter") == "true",
             "provider_voice": request.POST.get(f"voice-at-{request.POST.get('synthesis_provider')}", ""),
+            "live_voice": request.POST.get(f"live-voice-at-{request.POST.get('live_provider')}", ""),
+            "mode": request.POST.get("mode", "pipeline"),
             "vocabulary": [term for term in re.split(r"[\r\n,;\t]", request.POST.get("vocabulary", "")) if term],
         }
         providers = {f"{job}_provider": request.POST.get(f"{job}_provider") for job in Job}

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.dispatch import Signal
 from pydantic import AfterValidator, ConfigDict, Field
 
-from accounts.models import Account, Provider, VoiceSettings
+from accounts.models import Account, Mode, Provider, VoiceSettings
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
@@ -84,6 +84,8 @@ class VoiceChange(CamelSchema):
     live_provider: ProviderName = None
     chat_provider: ProviderName = None
     provider_voice: Annotated[Text, Field(max_length=100)] = ""
+    live_voice: Annotated[Text, Field(max_length=100)] = ""
+    mode: Mode = Mode.PIPELINE
 
 
 class ChangedMeanwhile(Refusal):
@@ -97,10 +99,16 @@ def _check_providers(change: VoiceChange, current: VoiceSettings) -> None:
         name = getattr(change, f"{job}_provider")
         if name and not (name in providers and providers[name].model_for(job)):
             raise Refusal(422, "invalid", f"{job}Provider: choose one that GET /voice/catalog lists for this job")
-    is_new = "synthesis_provider" in change.model_fields_set
-    speaker = providers.get(change.synthesis_provider if is_new else current.synthesis_provider_id)
-    if change.provider_voice and not (speaker and change.provider_voice in speaker.voice_ids):
-        raise Refusal(422, "invalid", "providerVoice: choose one that GET /voice/catalog lists for synthesisProvider")
+    for job, voice, name in (
+        (Job.SYNTHESIS, change.provider_voice, "providerVoice"),
+        (Job.LIVE, change.live_voice, "liveVoice"),
+    ):
+        is_new = f"{job}_provider" in change.model_fields_set
+        speaker = providers.get(
+            getattr(change, f"{job}_provider") if is_new else getattr(current, f"{job}_provider_id")
+        )
+        if voice and not (speaker and voice in speaker.voice_ids):
+            raise Refusal(422, "invalid", f"{name}: choose one that GET /voice/catalog lists for {job}Provider")
 
 
 def change_voice_settings(account: Account, change: VoiceChange) -> None:

@@ -78,6 +78,13 @@ class Tab:
             with locked(self.account_id):  # or a rival could miss both the report and the reservation
                 Reservation.objects.filter(pk=self._id).delete()
 
+    def abandon(self) -> None:
+        """For work that cannot learn its final cost. It reports what it knows, and latches the account at once."""
+        with self._turn:
+            self._closed = True
+        self.report()
+        Reservation.objects.filter(pk=self._id).update(lapses_at=timezone.now())
+
     def _report(self, used: dict[Rate, int]) -> None:
         Report.objects.bulk_create(
             Report(

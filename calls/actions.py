@@ -60,6 +60,8 @@ def reserve_call(account: Account, language: str, invited: Call | None, **purpos
         with transaction.atomic():
             if invited and not Call.objects.filter(pk=invited.pk, state=Call.State.INVITED).update(**reserved):
                 raise slot_taken()
+            if invited:
+                invited.refresh_from_db()
             call = invited or account.calls.create(slug=new_slug(), language=language, **reserved)
             return call, issue_ticket(call)
     except IntegrityError:

@@ -1,21 +1,26 @@
 """Whether a call may start. The slot is taken last, so a start that fails leaves it free."""
 
 import contextlib
+from datetime import timedelta
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
+from django.utils import timezone
 
-from accounts.models import Account, VoiceSettings
+from accounts.models import Account, Mode, VoiceSettings
 from billing.limits import admit
 from calls.actions import end_lapsed_calls, require_grant, reserve_call, slot_taken
 from calls.endings import CallOver
 from calls.models import Call, Conversation
+from calls.runtime.duplex.offer import hire_for
 from calls.runtime.engines import load_for, local_engine
 from calls.runtime.languages import fetch_for_call
 from calls.runtime.live import LiveRoom
 from calls.runtime.meter import require_funds
 from calls.runtime.switchboard import in_room, owner_identity, switchboard
 from voicehook.refusal import Refusal
+
+MOST_LIVE_STARTS = 10
 
 
 @in_room
@@ -33,6 +38,7 @@ def start_call(
     *,
     conversation: Conversation | None = None,
     rung: bool = False,
+    mode: Mode | None = None,
 ) -> tuple[Call, str]:
     """If an agent has made a call and waits in it, that is the one that starts, unless this one has a purpose."""
     require_grant(account)
@@ -44,14 +50,27 @@ def start_call(
     others = Call.objects.filter(
         state__in=[Call.State.RESERVED, Call.State.LIVE], server__in=["", switchboard.channel]
     ).exclude(account=account)
-    if switchboard.closing or local_engine().pool.is_full or others.count() >= settings.MAX_CALLS:
-        raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
     preferences = VoiceSettings.of(account)
+    mode = mode or Mode(preferences.mode if preferences.live_provider_id else Mode.PIPELINE)
+    lacks_models = mode == Mode.PIPELINE and local_engine().pool.is_full
+    if switchboard.closing or lacks_models or others.count() >= settings.MAX_CALLS:
+        raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
     waiting = account.calls.filter(state=Call.State.INVITED).order_by("-created_at")
     if not (invited or conversation or rung):
         invited = (waiting.filter(language=language) if language else waiting).first()
     language = invited.language if invited else language or preferences.language
-    require_funds(preferences, language)  # now that the earlier call holds none of them
-    fetch_for_call(preferences, language)
-    async_to_sync(load_for)(language, preferences)
-    return reserve_call(account, language, invited, conversation=conversation, rung=rung)
+    if mode == Mode.LIVE:
+        _limit_live_starts(account)
+        hire_for(preferences)
+    else:
+        require_funds(preferences, language)  # now that the earlier call holds none of them
+        fetch_for_call(preferences, language)
+        async_to_sync(load_for)(language, preferences)
+    return reserve_call(account, language, invited, conversation=conversation, rung=rung, mode=mode)
+
+
+def _limit_live_starts(account: Account) -> None:
+    """All accounts share a provider's limit on sessions."""
+    recent = account.calls.filter(mode=Mode.LIVE, created_at__gt=timezone.now() - timedelta(minutes=1))
+    if recent.count() >= MOST_LIVE_STARTS:
+        raise Refusal(429, "rate_limited", f"At most {MOST_LIVE_STARTS} live calls can start in a minute.")

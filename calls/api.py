@@ -7,7 +7,7 @@ from ninja import Body, Router
 from pydantic import Field
 
 from accounts.auth import AccountRequest, person
-from accounts.models import VoiceSettings
+from accounts.models import Mode, VoiceSettings
 from accounts.voice_settings import Language
 from calls.actions import issue_ticket, own_call, require_grant
 from calls.admission import start_call
@@ -27,12 +27,14 @@ router = Router(tags=["Calls"], auth=person, by_alias=True)
 class NewCall(CamelSchema):
     language: Language | None = None
     conversation_id: UUID | None = Field(None, description="Your turns go to it, and its replies are read aloud.")
+    mode: Mode | None = Field(None, description="Without it, the voice settings decide.")
     ring_id: UUID | None = Field(None, description="Accepts that ring. The call opens with what it was for.")
 
 
 class Admission(CamelSchema):
     call_id: UUID
     ticket: str
+    mode: Mode
     invite_url: str
     guest_url: str
     warnings: list[str] = Field(description="What will not work in this call.")
@@ -64,6 +66,7 @@ class Record(CamelSchema):
     state: str
     reason: str | None
     language: str
+    mode: Mode
     started_at: datetime | None
     ended_at: datetime | None
     transcript: list[Line]
@@ -76,9 +79,10 @@ def record_of(call: Call) -> dict[str, object]:
 def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, object]:
     tie_to_token(call, request.token)
     site = site_url(request)
-    warnings = [] if call.language == "en" else warnings_for(VoiceSettings.of(request.auth), call.language)
+    is_ready = call.language == "en" or call.is_duplex
+    warnings = [] if is_ready else warnings_for(VoiceSettings.of(request.auth), call.language)
     links = {"invite_url": invite_url(site, call), "guest_url": invite_url(site, call, "guest")}
-    return {"call_id": call.pk, "ticket": ticket, "warnings": warnings, **links}
+    return {"call_id": call.pk, "ticket": ticket, "mode": call.mode, "warnings": warnings, **links}
 
 
 @router.post("/calls", response=Admission)
@@ -86,10 +90,10 @@ def create_call(request: AccountRequest, options: Annotated[NewCall | None, Body
     """Takes the account's one slot. Open `/ws/voice/<callId>?ticket=…` within 30 s."""
     options, conversation = options or NewCall(), None
     if options.ring_id:
-        return admission(request, *pick_up(request.auth, options.ring_id, options.language))
+        return admission(request, *pick_up(request.auth, options.ring_id, options.language, options.mode))
     if options.conversation_id:
         require_main(conversation := own_conversation(request.auth.pk, options.conversation_id))
-    return admission(request, *start_call(request.auth, options.language, conversation=conversation))
+    return admission(request, *start_call(request.auth, options.language, conversation=conversation, mode=options.mode))
 
 
 router.get("/calls", response=Calls)(list_calls)
@@ -111,6 +115,8 @@ def join_as_guest(request: HttpRequest, guest: Guest) -> object:
     call = invited_call(request, guest.room, guest.code, "guest")
     if call.state != Call.State.LIVE:
         raise Refusal(409, "no_human", "The call has not started yet. Try again in a moment.")
+    if call.is_duplex:
+        raise Refusal(403, "no_guests", "A live call takes no guests, because the model cannot tell voices apart.")
     return {"call_id": call.pk, "ticket": issue_ticket(call, guest.name)}
 
 

@@ -17,6 +17,8 @@ MESSAGES = {
     "no_credit": "The account's free allowance and credit were used up.",
     "usage_unavailable": "The call could not be charged. The server's log says why.",
     "max_duration": "The call reached the longest length that this server allows.",
+    "live_lost": "The connection to the live model was lost.",
+    "content_filter": "The provider's content filter ended the live session.",
     "ended_by_admin": "An admin ended the call.",
     "not_granted": "An admin has disabled this account, or revoked its voice grant.",
     "token_revoked": "A token that the call was made or joined with has been revoked.",

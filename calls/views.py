@@ -36,8 +36,8 @@ def home(request: SignedInRequest, **context: object) -> HttpResponse:
         has_conversations=account.conversations.exists(),
         has_questions=questions.waiting(account.pk).exists(),
         machines=account.machines.filter(online=True).values_list("name", flat=True),
-        voice=VoiceSettings.objects.filter(pk=account.pk).first(),
         switches=Switches.of(account.pk),
+        voice=VoiceSettings.objects.select_related("live_provider").filter(pk=account.pk).first(),
         recent=past_calls(account)[:RECENT_CALLS],
         **context,
     )

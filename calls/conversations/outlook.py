@@ -17,6 +17,7 @@ from calls.room.phrases import phrases_for
 
 MOST_QUESTIONS = 50
 LABEL_CHARS = 30
+LIVE_SILENCE_S = 20
 RECEIPTS = {
     Relay.Reason.DELIVERED: "delivered",
     Relay.Reason.QUEUED: "queued",
@@ -119,6 +120,8 @@ def _receipts(call: Call, awaited: Collection[str]) -> dict[str, str]:
 def _policy(call: Call) -> Policy:
     switches, instance = Switches.of(call.account_id), InstanceSettings.current()
     may_ring = on_reaching_out(call.account, "voice") is None
+    if call.is_duplex:  # billed by the second, so it hangs up whatever the switch says
+        return Policy(instance.hold_seconds, LIVE_SILENCE_S, may_ring)
     if switches.auto_hangup:
         return Policy(instance.hold_seconds, instance.silence_seconds, may_ring)
     return Policy(may_ring=may_ring)

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.models import Account, Token
+from accounts.models import Account, Mode, Token
 
 
 class Call(models.Model):
@@ -18,6 +18,7 @@ class Call(models.Model):
     account = models.ForeignKey(Account, models.CASCADE, related_name="calls")
     slug = models.SlugField(unique=True)
     language = models.CharField(max_length=8)
+    mode = models.CharField(max_length=16, choices=Mode, default=Mode.PIPELINE)
     solo = models.BooleanField(default=True)  # the first agent and Delta have one voice
     conversation = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="calls")  # at its start
     rung = models.BooleanField(default=False)  # the person answered a ring, so it opens with what waits for them
@@ -47,6 +48,11 @@ class Call(models.Model):
     def origin(self) -> str:
         """What the ledger knows it by."""
         return f"call:{self.pk}"
+
+    @property
+    def is_duplex(self) -> bool:
+        """In live mode. That a call is `LIVE` says only that it is under way."""
+        return self.mode == Mode.LIVE
 
     @property
     def seconds(self) -> int:

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from accounts.models import Account
+from accounts.models import Account, Mode
 from calls.admission import start_call
 from calls.conversations import roster
 from calls.models import Call
@@ -10,10 +10,10 @@ from calls.rings import ringing
 from calls.rings.shapes import shown
 
 
-def pick_up(account: Account, ring_id: UUID, language: str | None) -> tuple[Call, str]:
+def pick_up(account: Account, ring_id: UUID, language: str | None, mode: Mode | None) -> tuple[Call, str]:
     ring = ringing.own_ring(account.pk, ring_id)
     conversation_id = shown(ring).conversation_id
     conversation = roster.live(account.pk).filter(pk=conversation_id).first() if conversation_id else None
-    call, ticket = start_call(account, language, conversation=conversation, rung=True)
+    call, ticket = start_call(account, language, conversation=conversation, rung=True, mode=mode)
     ringing.claim(ring, call)
     return call, ticket

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 Json = dict[str, Any]
 Role = Literal["user", "operator", "agent"]  # "agent" is Delta
+CallMode = Literal["pipeline", "live"]
 
 
 def without_none(fields: Json) -> Json:
@@ -93,6 +94,8 @@ class SayStatus(Packet):
     reason: str | None = None
     text: str | None = None
     hint: str | None = None
+    verbatim: bool | None = None
+    mode: str | None = None
 
 
 @dataclass(frozen=True)
@@ -132,9 +135,10 @@ class Cost(Packet):
     topic = "cost"
     usd: float | None
     eur: float | None
+    mode: CallMode
 
     def payload(self) -> Json:
-        return {**vars(self), "mode": "pipeline"}
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from voicehook.refusal import Refusal
 MOST_GUESTS = 3
 EMPTY_ROOM_S = 120
 DROPPED_WITH_OPERATOR_S = 300
+EMPTY_LIVE_ROOM_S = 20  # each second of it is billed
 
 
 @dataclass
@@ -64,6 +65,7 @@ class People:
         if not self._roster.people:
             self._says.set_back()
             grace_s = DROPPED_WITH_OPERATOR_S if self._roster.operators and not hung_up else EMPTY_ROOM_S
+            grace_s = EMPTY_LIVE_ROOM_S if self._voice.mode == "live" else grace_s
             self._clock.after(grace_s, "empty", lambda: self._end("idle_no_human"))
             self._outbox.send(Company("human_left", grace_s), self._roster.operators)
 

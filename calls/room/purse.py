@@ -115,7 +115,7 @@ class Purse:
         self._outbox.send(notice, self._roster.everyone)
 
     def _running_cost(self) -> Cost:
-        return Cost(_usd(self._cost), self._eur(self._cost))
+        return Cost(_usd(self._cost), self._eur(self._cost), self._voice.mode)
 
     def _eur(self, microusd: int | None) -> float | None:
         rate = self._tariff.eur_per_usd

@@ -33,7 +33,7 @@ class SayQueue:
         self.waiting: list[Say] = []
         self.playing: Say | None = None
         self.paused: Say | None = None
-        self._last_words: Say | None = None
+        self.last_words: Say | None = None
         self._played_at = 0.0
         self._prepared: Script | None = None
 
@@ -68,12 +68,12 @@ class SayQueue:
     def close_with(self, say: Say) -> None:
         """It plays at once, over any voice. Nothing but the end of the call stops it, and nothing follows it."""
         self.drop("call_ended")
-        self._last_words = say
+        self.last_words = say
         self.waiting.append(say)
 
     def set_back(self) -> None:
         """Stops the say that is under way, which will go on from there."""
-        if self._last_words:
+        if self.last_words:
             return
         cut, self.paused = self._stop() or self.paused, None
         if cut:
@@ -85,7 +85,7 @@ class SayQueue:
             say = self.playing = self.waiting.pop(0)
             say.started, self._played_at = True, self._clock.now
             self._outbox.add(Play(say.script))
-            self._watch()
+            self.watch()
         if self.waiting and self.waiting[0].script != self._prepared:
             self._prepared = self.waiting[0].script
             self._outbox.add(Prepare(self._prepared))
@@ -93,7 +93,7 @@ class SayQueue:
     def progress(self, heard_chars: int) -> None:
         if self.playing and heard_chars > self.playing.heard:
             self.playing.heard = min(heard_chars, len(self.playing.text))
-            self._watch()
+            self.watch()
 
     def sounding(self) -> None:
         if say := self.playing:
@@ -103,6 +103,16 @@ class SayQueue:
     def played_out(self) -> None:
         self._stop(hush=False)
 
+    def covered(self) -> None:
+        """In live mode, the model has said as much already."""
+        if say := self._stop():
+            say.heard = len(say.text)
+            self._end(say, "covered")
+
+    def watch(self, within_s: float = STALL_S) -> None:
+        """Unless this is called again by then, the playing say has stalled."""
+        self._clock.after(within_s, "stall", self._stalled)
+
     def voice_failed(self) -> None:
         if say := self._stop():
             self._end(say, "dropped", "no_audio")
@@ -110,7 +120,7 @@ class SayQueue:
     def pause(self) -> None:
         """Fall silent at once. `resume` or `barge_in` follows, when it is known what the sound was."""
         self._drop_asides()
-        if not self._last_words:
+        if not self.last_words:
             self.paused = self._stop() or self.paused
 
     def resume(self) -> None:
@@ -140,10 +150,10 @@ class SayQueue:
         return says
 
     def _may_begin(self, say: Say) -> bool:
-        return say is self._last_words if self._last_words else self._floor.is_open_to(say.owner, urgent=say.urgent)
+        return say is self.last_words if self.last_words else self._floor.is_open_to(say.owner, urgent=say.urgent)
 
     def _sparing_last_words(self, which: Callable[[Say], bool]) -> Callable[[Say], bool]:
-        return lambda say: which(say) and say is not self._last_words
+        return lambda say: which(say) and say is not self.last_words
 
     def _drop_asides(self) -> None:
         self.take_back(lambda say: say.aside)
@@ -182,9 +192,6 @@ class SayQueue:
 
     def _after_urgent(self) -> int:
         return next((place for place, say in enumerate(self.waiting) if not say.urgent), len(self.waiting))
-
-    def _watch(self) -> None:
-        self._clock.after(STALL_S, "stall", self._stalled)
 
     def _stalled(self) -> None:
         if (say := self._stop()) is None:

@@ -26,7 +26,7 @@ from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Effect, End, Outbox
 from calls.room.floor import Floor
 from calls.room.operators import Operators
-from calls.room.packets import CallEnd, Heartbeat, Notice
+from calls.room.packets import CallEnd, CallMode, Heartbeat, Notice
 from calls.room.parting import Parting
 from calls.room.people import People
 from calls.room.phrases import phrases_for
@@ -45,7 +45,9 @@ QUIET_CHECK_S = 0.25
 
 
 class Room:
-    def __init__(self, name: str, language: str, now: float, *, solo: bool = True, seat: int = 0) -> None:
+    def __init__(
+        self, name: str, language: str, now: float, *, solo: bool = True, seat: int = 0, mode: CallMode = "pipeline"
+    ) -> None:
         self.name, self.language = name, language
         self.persona = ""
         self.ended: str | None = None
@@ -55,12 +57,12 @@ class Room:
         roster = self.roster = Roster(outbox)
         floor = self.floor = Floor(clock, roster)
         addressing = Addressing(roster, floor, phrases)
-        says = self.says = SayQueue(clock, outbox, floor, SayReports(clock, outbox, roster, addressing))
+        says = self.says = SayQueue(clock, outbox, floor, SayReports(clock, outbox, roster, addressing, mode))
         works = self.works = Works(clock, outbox, roster)
         decisions = self.decisions = Decisions(clock, outbox, roster)
         screen = self.screen = Screen(clock, outbox, roster)
 
-        voice = self.delta = DeltaVoice(phrases, says, seat=seat)
+        voice = self.delta = DeltaVoice(phrases, says, seat=seat, mode=mode)
         thinking = self.thinking = Thinking(language, clock, outbox, says, voice, self._model_failed)
         voice.on_remarks_dropped = thinking.drop_answers
         deciding = Deciding(clock, decisions, voice)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from calls.room.addressing import Addressing
 from calls.room.clock import Clock
 from calls.room.effects import Announce, Keep, Outbox, Script
-from calls.room.packets import Json, Revise, Role, SayStatus, Speaking, Transcript, Visual
+from calls.room.packets import CallMode, Json, Revise, Role, SayStatus, Speaking, Transcript, Visual
 from calls.room.roster import DELTA, Roster
 
 SHORTEST_REST = 15  # characters; less than this makes no sense without its sentence
@@ -37,6 +37,7 @@ class Say:
     shape: Json | None = None
     start: int = 0  # where its next playing begins
     heard: int = 0
+    spoken_as: str = ""  # in live mode, the model's words for it
     false_cuts: int = 0
     retried: bool = False
     started: bool = False
@@ -71,6 +72,7 @@ class SayReports:
     _outbox: Outbox
     _roster: Roster
     _addressing: Addressing
+    _mode: CallMode
 
     def status(self, say: Say, state: str, reason: str | None = None) -> None:
         if say.owner is None:
@@ -78,6 +80,8 @@ class SayReports:
         lost = state == "dropped" and reason == "no_audio"
         hint = "It could not be played, and is shown to the person as text." if lost else None
         status = SayStatus(say.seq, state, say.heard, say.owner, reason, say.text if lost else None, hint)
+        if self._mode == "live":
+            status = replace(status, verbatim=False, mode="live_paraphrase")
         self._outbox.send(status, [say.owner])
 
     def revise(self, says: list[Say], *, new: str | None = None, reason: str | None = None) -> None:
@@ -109,7 +113,7 @@ class SayReports:
         self.status(say, state, reason)
         if state == "replaced":
             return
-        heard = say.text[: say.heard].strip()
+        heard = (say.spoken_as or say.text[: say.heard]).strip()
         began_at = say.began_at or self._clock.now
         line = Transcript(say.id, say.role, heard, began_at, say.speaker, op=say.owner, unspoken=say.rest or None)
         if say.owner and heard:

@@ -1,5 +1,6 @@
 """The longest that a call may last: a warning that is sure to be spoken, and then the end."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,8 +20,13 @@ class TimeLimit:
     _show_notice: Callable[[str], None]
     _end: Callable[[str], None]
     _warning: Say | None = None
+    _ends_at: float = math.inf
 
     def start(self, longest_s: float) -> None:
+        """Of several limits, the one that ends first holds."""
+        if self._clock.now + longest_s >= self._ends_at:
+            return
+        self._ends_at = self._clock.now + longest_s
         self._clock.after(longest_s - WARNING_S, "time almost up", self._warn)
         self._clock.after(longest_s, "time up", lambda: self._end("max_duration"))
 

@@ -95,6 +95,36 @@ class Turns:
             person, Transcript(turn.id, "user", text, turn.began_at, person.name, typed=True), {}, cuts_in=True
         )
 
+    def overheard(self, person: Person, line: Transcript, *, has_cut_in: bool) -> bool:
+        """In live mode, words that the model has not delegated. Returns whether they were a command."""
+        address = self._addressing.of_turn(line.text)
+        is_command = self._conversing.obeys(person, line, address) or self._delta.obeys(person, address)
+        if not is_command and (has_cut_in or self._says.unfinished) and self._delta.is_stop(address):
+            self._says.drop("user_stop")
+            is_command = self._delta.voice.phrases.hears("stop", address.rest)
+        if is_command:
+            self._floor.turn_delivered(awaits_answer=False)
+        return is_command
+
+    def delegated(self, person: Person, lines: list[Transcript]) -> None:
+        """In live mode, lines that are in the record already go on as one turn."""
+        text, annotated = " ".join(line.text for line in lines), " ".join(line.annotated or line.text for line in lines)
+        whole = replace(lines[0], text=text, annotated=annotated if annotated != text else None)
+        address = self._addressing.of_turn(text)
+        shown = [answer for line in lines if (answer := self._conversing.as_answer(person, line, address))]
+        if not shown:
+            if own_answer := self._delta.answer_to(person, address):
+                self._delta.voice.speak(own_answer)
+                whole = _addressed(whole, Address("delta", names=["Delta"]))
+            else:
+                whole = self._to_agents(whole, address, is_remark=False)
+            self._outbox.send(whole, self._roster.operators)
+            routed = (replace(line, wake=whole.wake, addressed_by=whole.addressed_by) for line in lines)
+            shown = [self._conversing.forward(person, line, is_remark=False) for line in routed]
+        for line in shown:
+            self._outbox.send(line, self._roster.people)
+        self._floor.turn_delivered(awaits_answer=bool(whole.wake and whole.wake["ids"]))
+
     def resume(self) -> None:
         if self._floor.is_free:
             self._says.resume()
@@ -152,6 +182,11 @@ class Turns:
         return _addressed(line, Address("delta", names=["Delta"]))
 
     def _for_agents(self, line: Transcript, person: Person, address: Address, *, is_remark: bool) -> Transcript:
+        return self._conversing.forward(
+            person, self._to_agents(line, address, is_remark=is_remark), is_remark=is_remark
+        )
+
+    def _to_agents(self, line: Transcript, address: Address, *, is_remark: bool) -> Transcript:
         voice = self._delta.voice
         if not self._roster.operators:
             if not (is_remark and self._consulting.thinking.has_model):
@@ -164,7 +199,7 @@ class Turns:
             line = replace(line, routed_by_delta=True)
         if address.by in ("name", "mention") and len(address.identities) == 1:
             self._floor.turn_to(address.identities[0])
-        return self._conversing.forward(person, _addressed(line, address), is_remark=is_remark)
+        return _addressed(line, address)
 
 
 def _addressed(line: Transcript, address: Address) -> Transcript:

@@ -11,6 +11,7 @@ from calls.room.decision import Answer
 from calls.room.effects import Send
 from calls.room.room import Room
 from calls.room.roster import Person
+from calls.runtime.duplex.uplink import Uplink
 from calls.runtime.engines import local_engine
 from calls.runtime.playback import Playback
 from calls.runtime.terms import Terms
@@ -44,7 +45,7 @@ class Line:
         self,
         person: Person,
         change: Callable[[], AbstractContextManager[Room]],
-        ears: Ears,
+        ears: Ears | Uplink,
         patience_ms: int | None,
         terms: Terms,
         voices: KnownVoices,
@@ -53,8 +54,12 @@ class Line:
         self.person, self.identity = person, person.identity
         self.trace = trace
         self._voices = Following(local_engine(), voices, self._notice)
-        self.listener = Listener(
-            local_engine(), ears, patience_ms, terms.vocabulary, self._notice, self._voices.tracker, trace.hear
+        self.listener = (
+            ears
+            if isinstance(ears, Uplink)
+            else Listener(
+                local_engine(), ears, patience_ms, terms.vocabulary, self._notice, self._voices.tracker, trace.hear
+            )
         )
         self.outgoing: asyncio.Queue[Outgoing] = asyncio.Queue()
         self.closed = False

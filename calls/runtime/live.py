@@ -12,9 +12,12 @@ from accounts.models import VoiceSettings
 from calls.endings import CallOver
 from calls.models import Call
 from calls.room import effects
+from calls.room.packets import CallMode
 from calls.room.room import Room
 from calls.room.roster import Person
 from calls.runtime.cloud import Cloud
+from calls.runtime.duplex.engine import Duplex
+from calls.runtime.duplex.uplink import Uplink
 from calls.runtime.hiring import Hires
 from calls.runtime.liaison import Liaison
 from calls.runtime.line import Line
@@ -28,6 +31,7 @@ from calls.runtime.thinker import Thinker
 from calls.runtime.trace import Trace
 from calls.speech.engine import Ears, seat_of
 from calls.speech.speakers.known import KnownVoices
+from voicehook.background import spawn
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +48,16 @@ class LiveRoom:
         self._patience_ms = preferences.patience_ms
         self._epoch = time.time() - time.monotonic()
         self._seat = seat_of(call.language, preferences.voice) or 0
-        self._room = Room(call.slug, call.language, self._now(), solo=call.solo, seat=self._seat)
+        mode: CallMode = "live" if call.is_duplex else "pipeline"
+        self._room = Room(call.slug, call.language, self._now(), solo=call.solo, seat=self._seat, mode=mode)
         self._meter = Meter(call, hires, self._room.airtime, self.change)
         self.cloud = Cloud(hires, call.language, self._seat, self._meter, self.change)
-        self.speaker = Speaker(self.lines.values(), self.cloud, self.change)
+        self.duplex = Duplex(call, preferences, self.lines.values(), self.change) if call.is_duplex else None
+        self.speaker = self.duplex or Speaker(self.lines.values(), self.cloud, self.change)
         self.recorder = Recorder(call.pk, self._record_failed, self._errand_done)
         self.liaison = Liaison(call, self.change, self.terms)
         self._thinker = Thinker(call, self.change)
-        self._room.thinking.has_model = bool(preferences.chat_provider_id)
+        self._room.thinking.has_model = bool(preferences.chat_provider_id) and not self.duplex
         self._room.voices.filters = preferences.speaker_filter
         voice_numbers = itertools.count(1)
         self._voices: dict[str, KnownVoices] = defaultdict(lambda: KnownVoices(voice_numbers))  # these outlast a line
@@ -72,10 +78,11 @@ class LiveRoom:
 
     async def run(self) -> None:
         """The room's one task. It outlasts the call, so that operators can collect what waits for them."""
-        self.speaker.voice(self.call.language, self._seat)
-        self._meter.start()
         if self._room.thinking.has_model:
             self._thinker.open()
+        if not self.duplex:
+            self.speaker.voice(self.call.language, self._seat)
+            self._meter.start()
         following = asyncio.create_task(self.liaison.run())
         overseeing = asyncio.create_task(oversee(self.call, self.change))
         try:
@@ -87,10 +94,13 @@ class LiveRoom:
             reason = room.ended or ""
         following.cancel()
         overseeing.cancel()
-        self.speaker.close()
-        await self.cloud.close()
-        await self._thinker.close()
-        await self._meter.close()
+        if isinstance(self.speaker, Speaker):
+            self.speaker.close()
+            await self.cloud.close()
+            await self._thinker.close()
+            await self._meter.close()
+        else:
+            await self.speaker.drain()
         for line in self.lines.values():
             line.close(reason)
         self.lines.clear()
@@ -104,7 +114,7 @@ class LiveRoom:
             room.end(reason)
         await self._stored.wait()
 
-    def connect(self, person: Person, ears: Ears) -> Line:
+    def connect(self, person: Person, ears: Ears | Uplink) -> Line:
         if self._room.ended:
             raise CallOver(self._room.ended)
         if earlier := self.lines.get(person.identity):
@@ -113,7 +123,7 @@ class LiveRoom:
         line = Line(
             person,
             self.change,
-            self.cloud.ears(ears),
+            ears if isinstance(ears, Uplink) else self.cloud.ears(ears),
             self._patience_ms,
             self.terms,
             self._voices[person.identity],
@@ -138,6 +148,9 @@ class LiveRoom:
         """A guest only leaves; the call is the owner's."""
         if line.person.is_guest:
             self.disconnect(line, "left")
+        elif self.duplex:  # its last words come while the session closes
+            with self.change() as room:
+                room.end("hangup")
         else:
             with self.change() as room:
                 room.conversing.hang_up()
@@ -164,6 +177,13 @@ class LiveRoom:
     def _ring_alarm(self) -> None:
         with self.change():
             pass
+
+    async def _end_once_drained(self, duplex: Duplex, reason: str) -> None:
+        """The call keeps the account's slot until then, so that no next call slips in before a latch."""
+        try:
+            await duplex.drain()
+        finally:
+            self.recorder.end(reason)
 
     def _record_failed(self) -> None:
         with self.change() as room:
@@ -208,6 +228,11 @@ class LiveRoom:
             case effects.TurnedTo():
                 self.liaison.fetch(effect)
                 self.recorder.keep(effect)
+            case effects.Keep(said) if self.duplex and said.typed:
+                self.duplex.typed(said.text)
+                self.recorder.keep(effect)
+            case effects.End(reason) if self.duplex:
+                spawn(self._end_once_drained(self.duplex, reason))
             case effects.End(reason):
                 self.recorder.end(reason)
             case _:

@@ -53,6 +53,34 @@ def require_funds(preferences: VoiceSettings, language: str) -> None:
         admit(preferences.pk, SHORTEST_CALL_S * most_per_second)
 
 
+def tariff_of(cost: Callable[[], int], most_per_second: int) -> Tariff:
+    return Tariff(cost, most_per_second, EuroRate.current(), settings.PUBLIC_URL + reverse("usage"))
+
+
+async def reserve(tab: Tab, wanted: int) -> Funds:
+    """While the database is away, the call goes on for as long as its last reservation covers."""
+    try:
+        standing = await in_database(tab.reserve, wanted, at_least=1)
+    except Refusal as refusal:
+        return Funds(0, refusal.reason)
+    except Error:
+        log.exception("Cannot reserve for %s", tab.origin)
+        return Funds(tab.covered, "usage_unavailable")
+    bound = "usage_unavailable" if standing.left is None else standing.bound
+    return Funds(tab.covered, bound, standing.headroom, standing.free_left, standing.budget.wallet_microusd)
+
+
+async def write(tab: Tab, step: Callable[[], None]) -> None:
+    def unless_deleted() -> None:
+        if Account.objects.filter(pk=tab.account_id).exists():
+            step()
+
+    try:
+        await in_database(unless_deleted)
+    except Exception:
+        log.exception("Cannot write what %s has used", tab.origin)
+
+
 class Meter:
     def __init__(
         self, call: Call, hires: Hires, airtime: Airtime, change: Callable[[], AbstractContextManager[Room]]
@@ -76,7 +104,7 @@ class Meter:
     async def close(self) -> None:
         self._task.cancel()
         self._count()
-        await self._write(self._tab.close)
+        await write(self._tab, self._tab.close)
 
     async def _run(self) -> None:
         try:
@@ -93,11 +121,10 @@ class Meter:
         while True:
             await asyncio.sleep(REPORT_FREE_EVERY_S)
             self._count()
-            await self._write(self._tab.report)
+            await write(self._tab, self._tab.report)
 
     async def _keep_funded(self, rates: SpeechRates) -> None:
-        top_up_url = settings.PUBLIC_URL + reverse("usage")
-        self._tariff = Tariff(self._count, rates.most_per_second, await in_database(EuroRate.current), top_up_url)
+        self._tariff = await in_database(tariff_of, self._count, rates.most_per_second)
         self._for_goodbye = CUT_S * rates.most_per_second + GOODBYE_S * rates.local_per_second
         while True:
             await self._renew()
@@ -105,7 +132,7 @@ class Meter:
             await asyncio.sleep(RESERVE_EVERY_S)
 
     async def _renew(self) -> None:
-        self._fund(await self._reserve(RESERVE_S * self._tariff.most_per_second + self.till.held))
+        self._fund(await reserve(self._tab, RESERVE_S * self._tariff.most_per_second + self.till.held))
 
     def _fund(self, funds: Funds) -> None:
         if not self._has_run_out:
@@ -128,18 +155,6 @@ class Meter:
     def _is_short(self) -> bool:
         return self._has_run_out or self._count() + self.till.held + self._for_goodbye > self._tab.covered
 
-    async def _reserve(self, wanted: int) -> Funds:
-        """While the database is away, the call goes on for as long as its last reservation covers."""
-        try:
-            standing = await in_database(self._tab.reserve, wanted, at_least=1)
-        except Refusal as refusal:
-            return Funds(0, refusal.reason)
-        except Error:
-            log.exception("Cannot reserve for %s", self._tab.origin)
-            return Funds(self._tab.covered, "usage_unavailable")
-        bound = "usage_unavailable" if standing.left is None else standing.bound
-        return Funds(self._tab.covered, bound, standing.headroom, standing.free_left, standing.budget.wallet_microusd)
-
     def _count(self) -> int:
         self._airtime.count()
         for job, ms in zip(SPEECH_JOBS, (self._airtime.heard_ms, self._airtime.spoken_ms), strict=True):
@@ -148,13 +163,3 @@ class Meter:
             elif self._rates:
                 self._tab.note(self._rates.local[job], ms - self._hired_ms[job])
         return self._tab.cost
-
-    async def _write(self, step: Callable[[], None]) -> None:
-        def unless_deleted() -> None:
-            if Account.objects.filter(pk=self._tab.account_id).exists():
-                step()
-
-        try:
-            await in_database(unless_deleted)
-        except Exception:
-            log.exception("Cannot write what %s has used", self._tab.origin)

@@ -72,15 +72,17 @@ class Switchboard:
         redeemed = await in_database(redeem_ticket, call_id, ticket, self.channel)
         call, guest = redeemed.call, Person(f"guest:{redeemed.pk}", redeemed.guest_name, is_guest=True)
         preferences = await in_database(VoiceSettings.of, call.account)
-        hires = await in_database(Hires.of, preferences, call.language) if wants_providers(preferences) else Hires()
+        has_hires = wants_providers(preferences) and not call.is_duplex
+        hires = await in_database(Hires.of, preferences, call.language) if has_hires else Hires()
         if call.pk not in self.rooms:
             self.rooms[call.pk] = LiveRoom(call, preferences, hires)
             spawn(self._run(self.rooms[call.pk]))
         live = self.rooms[call.pk]
         try:
-            ears = await ears_for(call.language, preferences)
+            person = guest if guest.name else Person(owner_identity(call), call.account.name)
             await live.liaison.has_tried.wait()
-            return live, live.connect(guest if guest.name else Person(owner_identity(call), call.account.name), ears)
+            ears = await (live.duplex.open_for(person) if live.duplex else ears_for(call.language, preferences))
+            return live, live.connect(person, ears)
         except BaseException:
             if not live.lines:
                 await live.end("server_error")

@@ -3,14 +3,18 @@
 import { Refusal } from "./api.js";
 import { $, all, icon } from "./dom.js";
 
-const { language, synthesis_provider: provider } = $("voice-settings").elements;
+const fields = $("voice-settings").elements;
+const { language } = fields;
 const problem = $("preview-problem");
 let speaker, current;
 
 function showVoices() {
   stop();
   for (const group of all(".voices")) group.hidden = group.dataset.language !== language.value;
-  for (const choice of all("[data-provider]")) choice.hidden = choice.dataset.provider !== provider.value;
+  for (const choice of all("[data-job]")) {
+    const chosen = fields[`${choice.dataset.job}_provider`].value;
+    choice.hidden = !chosen || chosen !== (choice.dataset.provider ?? chosen);
+  }
 }
 
 function show(button, state) {
@@ -58,5 +62,5 @@ async function toggle(button) {
 
 for (const button of all("[data-preview]")) button.onclick = () => toggle(button);
 language.onchange = showVoices;
-if (provider) provider.onchange = showVoices;
+for (const provider of all("select[name$=_provider]")) provider.onchange = showVoices;
 addEventListener("pageshow", showVoices); // the browser may have put back an earlier choice

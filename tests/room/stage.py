@@ -8,8 +8,8 @@ from calls.room.roster import Operator, Person
 
 
 class Stage:
-    def __init__(self, *labels, language="en", before=lambda room: None):
-        self.room = Room("test", language, now=1000)
+    def __init__(self, *labels, language="en", mode="pipeline", before=lambda room: None):
+        self.room = Room("test", language, now=1000, mode=mode)
         self.effects = []
         self.on_air = None
         self.sayings = 0

@@ -85,6 +85,8 @@ TABLE = {
     "POST /voice/calls": PEOPLE,
     "GET /voice/calls/{call_id}": OWNER,
     "POST /voice/calls/{call_id}/tickets": OWNER,
+    "GET /api/live/status": ANYONE,
+    "POST /api/live-room": PEOPLE.sending({"ttl_seconds": 0}),  # a valid one would log its 503
     "POST /voice/guests": OWN_KEY.sending({"room": "a", "code": "b", "name": "c"}),
     # Dictation and voice notes
     "POST /voice/dictations": PEOPLE | DICTATION,

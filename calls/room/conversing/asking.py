@@ -3,6 +3,7 @@
 A permission is granted by voice only if all of this holds: its command was read out whole, sign by sign; nothing has
 been said or played since; the turn began after the reading ended; and the turn is a fixed phrase of several words,
 in a voice that is not clearly another than the main one.
+In live mode the first never holds, because the model may put the command in its own words.
 """
 
 import re
@@ -116,10 +117,10 @@ class Asking:
         elif reading and phrases.hears("again", text):
             self.put_aside(for_now=True)
         elif reading and not reading.question.is_permission:
-            return self._is_answered_by(line) and self._pick(reading.question, text)
+            return self.is_answered_by(line) and self._pick(reading.question, text)
         elif verdict and not text.endswith("?"):
             return self._decide_permission(line, approves=verdict == "approve")
-        elif reading and self._is_answered_by(line) and phrases.hears("unclear_verdict", text):
+        elif reading and self.is_answered_by(line) and phrases.hears("unclear_verdict", text):
             self._explain(reading)
         else:
             return False
@@ -127,18 +128,18 @@ class Asking:
 
     def destination_of(self, line: Transcript) -> Destination | None:
         """Any other words answer a question that has been heard. Either way, they end its asking."""
-        reading, is_answer = self._reading, self._is_answered_by(line)
+        reading, is_answer = self._reading, self.is_answered_by(line)
         self.put_aside(for_now=not is_answer)
         if reading and is_answer and not reading.question.is_permission:
             return Destination(reading.question.conversation, question=reading.question.id)
         return None
 
-    def _is_answered_by(self, line: Transcript) -> bool:
+    def is_answered_by(self, line: Transcript) -> bool:
         return bool(self._reading and self._reading.heard_at is not None and line.t >= self._reading.heard_at)
 
     def _decide_permission(self, line: Transcript, *, approves: bool) -> bool:
         permissions = [question for question in self.open.values() if question.is_permission]
-        if (reading := self._reading) and self._is_answered_by(line):
+        if (reading := self._reading) and self.is_answered_by(line):
             if approves and not reading.may_approve:
                 self._explain(reading)
             elif approves and line.has_other_voice:
@@ -183,7 +184,7 @@ class Asking:
             asked = sentences(phrases.line("asks", label=question.label, text=gist(question.text, READ_CHARS)))
             choices = self._voice.choices(question.label, question.options, question.recommend)
             self._ask(question, sentences(asked, choices), needed_chars=len(asked.rstrip("?.!")))
-        elif command := self._spelled(question.text):
+        elif self._voice.mode != "live" and (command := self._spelled(question.text)):
             closing = phrases.line("may_it" if self._has_explained else "how_to_approve")
             self._has_explained = True
             request = phrases.line("wants_to", label=question.label, tool=question.tool, command=command)

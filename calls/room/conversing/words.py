@@ -41,6 +41,9 @@ class Words:
         is_talking = self._roster.owner and self._roster.owner.identity in self._floor.turns
         return bool(self._gathered) and not (self._clock.is_set("gather") or is_talking)
 
+    def stop_gathering(self) -> None:
+        self._clock.cancel("gather")
+
     def hand_over(self) -> None:
         if self.destination:
             self.awaited[self._gathered[0].id] = self._gathered

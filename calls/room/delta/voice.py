@@ -3,6 +3,7 @@ import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from calls.room.packets import CallMode
 from calls.room.phrases import Phrases
 from calls.room.queue import SayQueue
 from calls.room.say import SENTENCE_BREAK, Say
@@ -29,6 +30,7 @@ class DeltaVoice:
     strict: bool = False  # it adds nothing of its own
     seat: int = 0
     on_remarks_dropped: Callable[[], None] = lambda: None
+    mode: CallMode = "pipeline"
     _numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _told: set[str] = field(default_factory=set)
 

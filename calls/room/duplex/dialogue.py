@@ -23,6 +23,8 @@ from calls.room.roster import Person
 
 SETTLE_S = 0.6  # without new words, before a delegation takes those that there are
 WORDS_WITHIN_S = 3  # of a delegation, which can overtake them
+RECENT_MS = 3000  # older words are hardly what a delegation is about
+MODEL_PAUSE_S = 0.8
 MODEL_SETTLE_S = 2  # for the person's late words, which may split what the model said
 BYE_S = 1.5
 
@@ -36,7 +38,7 @@ class Dialogue:
         self._timeline, self._backlog = Timeline(), Backlog()
         self._delegations: deque[str] = deque(maxlen=100)
         self._pending: str | None = None  # a delegation that waits for its words
-        self._delegated_ms = 0
+        self._delegated_ms = self._commanded_ms = -math.inf
         self._has_cut_in = False
         self._persona = ""
         self._share_persona()
@@ -55,27 +57,26 @@ class Dialogue:
             self._outbox.send(replace(self._line(passage), final=False), self._room.roster.people)
         if fragment.start_ms < self._delegated_ms:  # the rest of what was delegated
             self._pending = self._delegations[-1]
+        if self._pending:
+            self._clock.after(WORDS_WITHIN_S, "words awaited", self._give_up_waiting)
         self._clock.after(SETTLE_S if self._pending else PAUSE_MS / 1000, "person done", self._person_done)
 
     def model_said(self, fragment: Fragment) -> None:
         say = self._room.says.playing
         is_first = bool(say and not say.spoken_as)
-        if self.reciting.claims(fragment):
-            if say and is_first:
+        if self.reciting.claims(fragment) and say:
+            if is_first:
                 say.began_at = self._time_of(fragment.start_ms)
                 self._close_model()
                 self._backlog.add(Passage(say.id, "model", "", fragment.start_ms, fragment.end_ms))
-            if say:
-                self._outbox.send(Progress(say.id, say.heard), self._room.roster.people)
+            self._outbox.send(Progress(say.id, say.heard), self._room.roster.people)
             return
         self._timeline.add("model", fragment)
-        for passage in self._timeline.passages("model")[-1:]:
-            self._outbox.send(self._speaking(passage, text=passage.text), self._room.roster.people)
-            self._outbox.send(Progress(passage.id, len(passage.text)), self._room.roster.people)
+        if not self._room.ended and (passages := self._timeline.passages("model")):
+            self._show_speaking(passages[-1])
+            self._clock.after(MODEL_SETTLE_S, "model done", self._close_model)
         if self._timeline.is_full("model"):
             self._close_model()
-        if not self._room.ended:
-            self._clock.after(MODEL_SETTLE_S, "model done", self._close_model)
 
     def delegated(self, delegation: str, offset_ms: int) -> None:
         if delegation in self._delegations or self._room.ended:
@@ -109,7 +110,7 @@ class Dialogue:
             self._outbox.send(Hearing(identity, "words"), self._room.roster.people)
             self._outbox.add(Announce("speakers", {"speakers": []}))
         self._close_person()
-        if self._pending and self._backlog.waiting:
+        if self._pending and any(each.end_ms >= self._delegated_ms - RECENT_MS for each in self._backlog.waiting):
             self._hand_over()
 
     def _close_person(self) -> None:
@@ -118,13 +119,12 @@ class Dialogue:
             self._record(passage)
             if self._room.ended or not self._obeys(passage):
                 self._backlog.add(passage)
-            elif self._pending:  # it was for the command, and must not carry off older words
-                self.reciting.delegation, self._pending, self._delegated_ms = self._pending, None, 0
+            else:
+                self._commanded_ms = passage.start_ms
         self._has_cut_in = False
 
     def _close_model(self, until_ms: float = math.inf) -> None:
         for passage in self._timeline.close("model", until_ms):
-            self._outbox.send(self._speaking(passage), self._room.roster.people)
             self._record(passage)
             self._backlog.add(passage)
 
@@ -165,7 +165,12 @@ class Dialogue:
             self._tell(Note("thinking", prompts.HANDED_OVER, self.reciting.delegation))
 
     def _give_up_waiting(self) -> None:
-        if self._pending and not self._timeline.passages("person"):
+        """A delegation that was for a command must not carry off the words before it."""
+        if not self._pending:
+            return
+        if any(each.start_ms > self._commanded_ms for each in self._backlog.waiting):
+            self._hand_over()
+        else:
             self._tell(Note("thinking", prompts.NOTHING_NEW, self._pending))
             self._pending = None
 
@@ -191,6 +196,11 @@ class Dialogue:
         line = self._line(passage)
         return replace(line, t=max(line.t, self.reciting.not_before(passage)))
 
-    def _speaking(self, passage: Passage, text: str | None = None) -> Speaking:
-        began_at = self._time_of(passage.start_ms)
-        return Speaking("start" if text else "end", passage.id, "agent", "Delta", began_at, text=text)
+    def _show_speaking(self, passage: Passage) -> None:
+        people = self._room.roster.people
+        speaking = Speaking("start", passage.id, "agent", "Delta", self._time_of(passage.start_ms))
+        self._outbox.send(replace(speaking, text=passage.text), people)
+        self._outbox.send(Progress(passage.id, len(passage.text)), people)
+        self._clock.after(
+            MODEL_PAUSE_S, "model paused", lambda: self._outbox.send(replace(speaking, phase="end"), people)
+        )

@@ -29,22 +29,19 @@ class Passage:
     end_ms: int
 
 
-class Track:
-    """One side's fragments that are not in the record yet."""
-
-    def __init__(self, side: Side) -> None:
-        self.side = side
+class _Track:
+    def __init__(self) -> None:
         self.recent: deque[Fragment] = deque(maxlen=REMEMBERED_FRAGMENTS)
-        self.open: list[Fragment] = []
+        self.open: list[Fragment] = []  # not in the record yet
         self.closed_count = 0
 
 
 class Timeline:
     def __init__(self) -> None:
-        self._tracks: dict[Side, Track] = {"person": Track("person"), "model": Track("model")}
+        self._tracks: dict[Side, _Track] = {"person": _Track(), "model": _Track()}
 
     def add(self, side: Side, fragment: Fragment) -> None:
-        kept = Fragment(fragment.text.replace("\0", "")[:MOST_OPEN_CHARS], fragment.start_ms, fragment.end_ms)
+        kept = Fragment(fragment.text[:MOST_OPEN_CHARS], fragment.start_ms, fragment.end_ms)
         self._tracks[side].open.append(kept)
         self._tracks[side].recent.append(kept)
 
@@ -77,7 +74,7 @@ class Timeline:
         return groups
 
 
-def _are_apart(before: Fragment, after: Fragment, other: Track) -> bool:
+def _are_apart(before: Fragment, after: Fragment, other: _Track) -> bool:
     """By a pause, or by words of the other side in between. Talking over a passage does not split it."""
     gap_ms = after.start_ms - before.end_ms
     between = (before.end_ms <= each.start_ms and each.end_ms <= after.start_ms for each in other.recent)

@@ -17,7 +17,6 @@ from calls.endings import CallOver
 from calls.models import Call
 from calls.room.duplex import prompts
 from calls.room.duplex.dialogue import Dialogue
-from calls.room.duplex.timeline import Fragment
 from calls.room.effects import Script
 from calls.room.room import Room
 from calls.room.roster import Person
@@ -61,8 +60,6 @@ class Duplex:
         self._has_final_total = False
 
     async def open_for(self, person: Person) -> Uplink:
-        if person.is_guest:
-            raise Refusal(403, "no_guests", "A live call takes no guests, because the model cannot tell voices apart.")
         self._task = self._task or asyncio.create_task(self._run(person))
         await self._is_open.wait()
         if self._refusal:
@@ -102,7 +99,7 @@ class Duplex:
             self._session.send(item)
 
     async def _run(self, person: Person) -> None:
-        reason, meter = "provider_lost", None
+        reason, meter = "live_lost", None
         try:
             hire = await in_database(hire_for, self._preferences)
             meter = DuplexMeter(self._call, hire.rates[0], self._change)
@@ -129,6 +126,8 @@ class Duplex:
     async def _converse(self, person: Person, hire: Hire, meter: DuplexMeter) -> str:
         """Returns why the session closed."""
         with self._change() as room:
+            if room.ended:
+                raise CallOver(room.ended)
             partner = room.conversing.partner.current
         history = await in_database(outlook.context, self._call, partner.id) if partner else []
         voices = hire.provider.voice_ids
@@ -147,7 +146,7 @@ class Duplex:
                 self._session = None
             self._take(event, dialogue, meter)
             self._has_final_total = event.usage is not None
-            return ENDINGS.get(event.reason, "provider_lost")
+            return ENDINGS.get(event.reason, "live_lost")
 
     def _begin(self, session: Session, person: Person, start: Event) -> Dialogue:
         expires_at = start.session.expires_at if start.session else None
@@ -171,12 +170,12 @@ class Duplex:
         match event:
             case Event(type="session.output_audio.delta"):
                 self._sound(base64.b64decode(event.delta), dialogue)
-            case Event(type="session.input_transcript.delta", start_ms=int(start_ms), end_ms=int(end_ms)):
+            case Event(type="session.input_transcript.delta"):
                 with self._change():
-                    dialogue.person_said(Fragment(event.delta, start_ms, end_ms))
-            case Event(type="session.output_transcript.delta", start_ms=int(start_ms), end_ms=int(end_ms)):
+                    dialogue.person_said(event.fragment)
+            case Event(type="session.output_transcript.delta"):
                 with self._change():
-                    dialogue.model_said(Fragment(event.delta, start_ms, end_ms))
+                    dialogue.model_said(event.fragment)
             case Event(type="session.delegation.created") if event.delegation:
                 with self._change():
                     dialogue.delegated(event.delegation.id, event.offset_ms)

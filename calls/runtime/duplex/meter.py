@@ -25,6 +25,7 @@ class DuplexMeter:
         """Before the session opens. Refuses with 402 or 503."""
         if self._per_second:
             wanted, least = (seconds * self._per_second for seconds in (meter.RESERVE_S, meter.SHORTEST_CALL_S))
+            self._tariff = await in_database(meter.tariff_of, self._expected_cost, self._per_second)
             await in_database(self._tab.reserve, wanted, at_least=least)
 
     def start(self) -> None:
@@ -37,13 +38,12 @@ class DuplexMeter:
     async def keep_funded(self) -> None:
         if not self._per_second:
             return
-        tariff = await in_database(meter.tariff_of, self._expected_cost, self._per_second)
         while True:
             unreported = self._expected_cost() - self._tab.cost
             funds = await meter.reserve(self._tab, unreported + meter.RESERVE_S * self._per_second)
             with self._change() as room:
                 if not room.ended:
-                    room.purse.fund(tariff, funds)
+                    room.purse.fund(self._tariff, funds)
             await asyncio.sleep(meter.RESERVE_EVERY_S)
 
     async def close(self, *, has_final_total: bool) -> None:

@@ -3,20 +3,23 @@
 import asyncio
 import base64
 import contextlib
+import logging
 from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from calls.room.conversing.outlook import Message
 from calls.room.duplex.prompts import Note, pieces
-from calls.speech.audio import LINE_RATE_HZ
+from calls.room.duplex.timeline import Fragment
 from voicehook.providers import ANSWER_WITHIN_S, Endpoint, ProviderFailed, openai_client, provider_failures
 
 if TYPE_CHECKING:
     from openai.resources.live.live import AsyncLiveConnection
     from openai.types.live.initial_item_param import InitialItemParam
     from openai.types.live.session_config_param import SessionConfigParam
+
+log = logging.getLogger(__name__)
 
 MOST_UNSENT = 3000  # a minute of a browser's frames
 SOCKET_CLOSES_WITHIN_S = 1
@@ -44,6 +47,10 @@ class Event(BaseModel):
     session: Part | None = None
     error: Part | None = None
 
+    @property
+    def fragment(self) -> Fragment:
+        return Fragment(self.delta.replace("\0", ""), self.start_ms or 0, self.end_ms or 0)  # no database takes a NUL
+
 
 def config(model: str, voice: str, instructions: str, history: Sequence[Message]) -> "SessionConfigParam":
     def item(message: Message) -> "InitialItemParam":
@@ -55,7 +62,7 @@ def config(model: str, voice: str, instructions: str, history: Sequence[Message]
         "model": model,
         "instructions": instructions,
         "input": list(map(item, history)),
-        "audio": {"format": {"type": "audio/pcm", "rate": LINE_RATE_HZ}, "output": {"voice": voice} if voice else {}},
+        "audio": {"format": {"type": "audio/pcm", "rate": 24_000}, "output": {"voice": voice} if voice else {}},
         "delegation": {"type": "client"},
         "store": False,
     }
@@ -78,7 +85,11 @@ class Session:
         self._unsent.put_nowait(None)
 
     async def next_event(self) -> Event:
-        return Event.model_validate_json(await self._connection.recv_bytes())
+        while True:
+            try:
+                return Event.model_validate_json(await self._connection.recv_bytes())
+            except ValidationError:  # a new kind may use these names for other things
+                log.warning("Skipped an event of the provider %s that makes no sense", self._name)
 
     async def start(self, settings: "SessionConfigParam") -> Event:
         await self._connection.session.start(session=settings)

@@ -6,7 +6,7 @@ from calls.speech.audio import Samples, to_pcm
 class Uplink:
     """Stands in a `Listener`'s place. The model finds turns by itself, so the microphone goes to it as it is."""
 
-    in_turn = False
+    in_turn = is_held = False
     recognition_ms = 0
 
     def __init__(self, send: Callable[[bytes], None]) -> None:

@@ -1,12 +1,16 @@
 // Gets a ticket for the audio socket, as the owner or as a guest.
 
 import { ask } from "../api.js";
+import { $ } from "../dom.js";
 import { state } from "./state.js";
 
 const REJOIN_WITHIN_MS = 5000;
 export const room = document.body.dataset.guestOf;
 
 export const isGuest = Boolean(room);
+
+/** What the page's switch shows, if it has one. Otherwise the voice settings decide. */
+export const chosenMode = () => $("live-mode") && ($("live-mode").checked ? "live" : "pipeline");
 
 /** A way back into the call that this page knows. */
 export function readmission() {
@@ -23,5 +27,5 @@ export async function admission() {
   } catch (refusal) {
     if (isGuest || !refusal.isGone) throw refusal;
   }
-  return ask("POST", "/voice/calls");
+  return ask("POST", "/voice/calls", { body: { mode: chosenMode() } });
 }

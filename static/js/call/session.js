@@ -4,7 +4,7 @@ import { ask, explain } from "../api.js";
 import { Line } from "../audio/line.js";
 import { Microphone } from "../audio/microphone.js";
 import { gettext } from "../words.js";
-import { admission, isGuest, readmission, room } from "./admission.js";
+import { admission, chosenMode, isGuest, readmission, room } from "./admission.js";
 import { preferences } from "./preferences.js";
 import { Socket } from "./socket.js";
 import { BETWEEN_CALLS, emit, inCall, state, update, watch } from "./state.js";
@@ -52,7 +52,7 @@ export async function join(admit = admission) {
 }
 
 export function callWith(conversationId) {
-  if (state.phase === "idle") join(() => ask("POST", "/voice/calls", { body: { conversationId } }));
+  if (state.phase === "idle") join(() => ask("POST", "/voice/calls", { body: { conversationId, mode: chosenMode() } }));
 }
 
 export function hangUp() {

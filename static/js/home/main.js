@@ -3,5 +3,6 @@
 import "../conversations/questions.js";
 import "../conversations/reminders.js";
 import "./assistant.js";
+import "./mode.js";
 import "./roster.js";
 import "./switches.js";
