@@ -51,6 +51,14 @@ async def first_sound(phone, cause):
     return (heard_at - began) * 1000, " ".join(f"{line['text']} {line.get('unspoken', '')}".strip() for line in said)
 
 
+async def time_delivery(phone, agent, words):
+    await asyncio.sleep(0.2)
+    began = time.monotonic()
+    await phone.type(words)
+    await agent.next()
+    return (time.monotonic() - began) * 1000
+
+
 async def time_answers(person, service):
     async with person.calling() as phone:
         agent = await phone.invite("Ada", strict=False, persona="The project is a shop that sells tea.")
@@ -66,11 +74,10 @@ async def time_answers(person, service):
             times.append(ms)
         while (await agent.poll())["pending"]:
             pass
-        began = time.monotonic()
-        await phone.type("Is it the cache?")
-        await agent.next()
         print(f"first sound: median {np.median(times):.0f} ms")
-        print(f"a turn reaches the agent, with the model asked too: {(time.monotonic() - began) * 1000:.0f} ms")
+        for name, words in {"without": "Run the tests.", "with": "Is it the cache?"}.items():
+            ms = np.median([await time_delivery(phone, agent, words) for _ in range(5)])
+            print(f"a turn reaches the agent, {name} the model being asked too: {ms:.0f} ms")
         await phone.hang_up()
 
 
