@@ -1,5 +1,6 @@
 """Live mode's rules, with a model that the test plays."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -223,20 +224,22 @@ def test_a_say_waits_for_the_model_goes_on_through_a_nod_and_is_recorded_as_it_w
     assert call.notes == []
     call.wait(0.6)
     call.model("The tests")
-    call.person("Okay.")
+    call.person("I")
+    call.person("see.")
     call.model("all pass.")
     call.wait(1)
     assert call.states("codex", seq) == ["queued", "spoken"]
     assert [line.text for line in call.record if line.role == "operator"] == ["The tests all pass."]
 
 
-def test_late_words_still_cut_a_say_off_and_stop_drops_the_rest():
+@pytest.mark.parametrize("stop", ["Stop.", "stop"])
+def test_late_words_still_cut_a_say_off_and_stop_drops_the_rest(stop):
     call = LiveCall("Codex")
     first, second = (call.say("codex", text) for text in ("This is a rather long story.", "And another."))
     call.wait(0.1)
     call.model("This is")
     call.wait(1.3)
-    call.person("Stop.", ago_ms=1400)
+    call.person(stop, ago_ms=1400)
     call.wait(2)
     assert call.states("codex", first) == ["queued", "interrupted:barge_in"]
     assert call.states("codex", second) == ["queued", "dropped:user_stop"]

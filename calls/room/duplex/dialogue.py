@@ -52,7 +52,7 @@ class Dialogue:
             return
         self._clock.cancel("bye")
         self._take_floor()
-        self._has_cut_in |= self.reciting.spoken_over(passages[-1])
+        self._has_cut_in |= self.reciting.spoken_over(passages[-1], is_complete=False)
         for passage in self._timeline.passages("person")[-1:]:
             self._outbox.send(replace(self._line(passage), final=False), self._room.roster.people)
         if fragment.start_ms < self._delegated_ms:  # the rest of what was delegated
@@ -117,6 +117,7 @@ class Dialogue:
         for passage in self._timeline.close("person"):
             self._close_model(passage.start_ms)
             self._record(passage)
+            self._has_cut_in |= self.reciting.spoken_over(passage, is_complete=True)
             if self._room.ended or not self._obeys(passage):
                 self._backlog.add(passage)
             else:

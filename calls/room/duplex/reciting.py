@@ -81,14 +81,17 @@ class Reciting:
         recital.first_ms, recital.last_ms = min(recital.first_ms, fragment.start_ms), fragment.end_ms
         return True
 
-    def spoken_over(self, passage: Passage) -> bool:
+    def spoken_over(self, passage: Passage, *, is_complete: bool) -> bool:
         """Whether the person's words cut a say off. Those from before it only arrived late."""
         recital, phrases = self._current, self._room.phrases
         if not recital or passage.start_ms <= recital.first_ms:
             return False
+        may_become_a_nod = not is_complete and passage.text.isalpha()  # as "I" may become "I see"
+        if may_become_a_nod and self._clock.is_set("broken off"):
+            self._fell_silent()  # so that it waits for the rest
         if recital.seems_whole and passage.start_ms >= recital.last_ms - OVERLAP_MS:
             self._finish()
-        elif not (phrases.hears("hum", passage.text) or phrases.hears("nod", passage.text)):
+        elif not (may_become_a_nod or phrases.hears("hum", passage.text) or phrases.hears("nod", passage.text)):
             self._recital = None  # the model stops by itself
             self._says.pause()
             self._says.barge_in()
