@@ -4,10 +4,12 @@ from datetime import timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.http import HttpRequest
 from django.utils import timezone
 
 from accounts.keys import digest, new_key
 from accounts.models import Account, SignInLink, Token
+from accounts.signals import signed_out_everywhere
 from voicehook import news
 from voicehook.refusal import Refusal
 
@@ -76,9 +78,10 @@ def redeem_sign_in_code(code: str) -> SignInLink | None:
     return link if link and links.delete()[0] else None
 
 
-def sign_out_everywhere(account: Account) -> None:
+def sign_out_everywhere(account: Account, staying: HttpRequest | None = None) -> None:
     """Ends its browsers' sessions, and the links that could start one."""
     account.session_salt = secrets.token_hex(8)
     Account.objects.filter(pk=account.pk).update(session_salt=account.session_salt)
     SignInLink.objects.filter(account=account).delete()
+    signed_out_everywhere.send(Account, account=account, staying=staying)
     news.publish(account.pk, "revoked")

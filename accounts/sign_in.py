@@ -93,7 +93,7 @@ def sign_out_elsewhere(request: SignedInRequest) -> HttpResponse:
 
 
 def _stay_signed_in_only_here(request: SignedInRequest, message: str) -> HttpResponse:
-    sign_out_everywhere(request.user)
+    sign_out_everywhere(request.user, staying=request)
     update_session_auth_hash(request, request.user)
     messages.success(request, message)
     return redirect("account")

@@ -8,4 +8,5 @@ class CallsConfig(AppConfig):
         import calls.assistant.answering
         import calls.revoking
         import calls.rings.receivers
+        import calls.telegram.binding
         import calls.telegram.rings  # noqa: F401

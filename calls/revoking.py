@@ -8,7 +8,7 @@ from django.dispatch import receiver
 from accounts.models import Account, InstanceSettings, Token
 from accounts.revocation import Revoked
 from calls.actions import end_calls
-from calls.models import Call, Dictation
+from calls.models import Call, Dictation, OperatorSession
 from voicehook import news
 
 
@@ -39,6 +39,8 @@ def tie_to_token(call: Call, token: Token | None) -> None:
 
 @receiver(pre_delete, sender=Token)
 def token_revoked(instance: Token, **_: object) -> None:
+    # A session may ring after its call. Those of an open call stay, to learn why it ended.
+    OperatorSession.objects.filter(call__tokens=instance, call__state=Call.State.ENDED).delete()
     cut_off(Call.objects.filter(tokens=instance), "token_revoked")
 
 

@@ -41,6 +41,7 @@ class FakeBot:
         self.chat = {"id": self.person, "type": "private"}
         self.sent, self.toasts, self.menu, self.webhook = [], {}, None, ""
         self.files = {}
+        self.sounded = 0  # how many messages came with a sound
         self.faults = defaultdict(deque)  # for each method, what its next requests meet
         self.updates, self.forgotten, self.conflicts, self.reader = [], [], 0, None
         self._numbers, self._update_ids, self._known_chats = itertools.count(1), itertools.count(500), set()
@@ -121,6 +122,7 @@ class FakeBot:
         return bool(self._chat(chat_id))
 
     async def sendMessage(self, chat_id, disable_notification, **content):
+        self.sounded += not json.loads(disable_notification)
         message = {"message_id": next(self._numbers), "date": 1, "from": user(self.id, True)}
         self.sent.append(message | {"chat": self._chat(chat_id)} | self._content(**content))
         return self.sent[-1]

@@ -20,7 +20,7 @@ router = Router(tags=["Control"], auth=person_or_scope(Token.Scope.CONTROL))
 async def control(request: AccountRequest) -> HttpResponse:
     """One line of the control protocol, and its reply. A refused request is a 200 too, with `ok: false`."""
     try:
-        reply = await perform(request.auth, protocol.read_request(request.body))
+        reply = await perform(request.auth, protocol.read_request(request.body), request.token)
     except Refusal as unusable:
         reply = protocol.failure(None, unusable)
     return HttpResponse(protocol.encode(reply), content_type="application/json")

@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from accounts.models import Account
+from accounts.models import Account, Token
 from calls.control import checks, documents, payloads, reading, steering, thinking, toggle
 from calls.runtime.database import in_database
 from calls.telegram import binding
@@ -13,14 +14,14 @@ from voicehook.bridgectl.protocol import Json, Request
 from voicehook.refusal import Refusal
 
 
-async def _bind_telegram(account: Account, request: Request) -> Json:
+async def _bind_telegram(account: Account, request: Request, asker: Token | None = None) -> Json:
     asked = payloads.read(payloads.Binding, request)
     if asked.cancel:
         await in_database(binding.cancel, account)
         return {}
     if asked.token is None:
-        return documents.binding(await in_database(binding.progress, account))
-    return documents.binding(await binding.begin(account, asked.token))
+        return documents.binding(await in_database(binding.progress, account, asker))
+    return documents.binding(await binding.begin(account, asked.token, asker))
 
 
 ACTIONS: dict[str, Callable[[Account, Request], Any]] = {
@@ -41,8 +42,10 @@ ACTIONS: dict[str, Callable[[Account, Request], Any]] = {
 }
 
 
-async def perform(account: Account, request: Request) -> Json:
+async def perform(account: Account, request: Request, asker: Token | None = None) -> Json:
     action = ACTIONS[request.action]
+    if action is _bind_telegram:  # it hands out access, which must not outlive the asker's own
+        action = partial(_bind_telegram, asker=asker)
     try:
         if not isinstance(request.payload, dict | None):
             raise Refusal(422, "invalid_payload", "A payload is an object.")

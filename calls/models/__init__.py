@@ -2,7 +2,7 @@ from calls.models.call import Call, Card, File, OperatorSession, Ticket, Transcr
 from calls.models.conversation import Callback, Conversation, Entry, Machine, Question, Relay
 from calls.models.dictation import Dictation
 from calls.models.pairing import Pairing
-from calls.models.ring import Cause, Device, Dispatch, PushKey, QuietHours, Ring, Webhook
+from calls.models.ring import Cause, Device, Dispatch, QuietHours, Ring, Webhook
 from calls.models.telegram import TelegramBot, TelegramMessage
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "Machine",
     "OperatorSession",
     "Pairing",
-    "PushKey",
     "Question",
     "QuietHours",
     "Relay",

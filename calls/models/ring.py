@@ -1,5 +1,4 @@
 import base64
-import secrets
 import uuid
 from datetime import datetime
 from urllib.parse import urlsplit
@@ -7,8 +6,9 @@ from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.db.models import Q
+from django.utils.crypto import salted_hmac
 
-from accounts.models import Account
+from accounts.models import Account, Token
 from calls.models.call import Call
 from calls.models.conversation import Conversation, Question
 
@@ -100,20 +100,12 @@ class QuietHours(models.Model):
         return self.on and not self.ends <= clock < self.starts
 
 
-class PushKey(models.Model):
-    """One row. In the database, so that all servers sign alike: every subscription is tied to this key."""
-
-    private = models.CharField(max_length=64)
-
-    def __str__(self) -> str:
-        return "push key"
-
-
 class Device(models.Model):
     """A browser's subscription to web push."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     account = models.ForeignKey(Account, models.CASCADE, related_name="devices")
+    token = models.ForeignKey(Token, models.CASCADE, null=True, related_name="+")  # that added it, if one did
     name = models.CharField(max_length=60)
     endpoint = models.CharField(max_length=2000, unique=True)
     p256dh = models.CharField(max_length=100)
@@ -127,15 +119,13 @@ class Device(models.Model):
         return f"device {self.pk}"
 
 
-def new_webhook_secret() -> str:
-    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+new_webhook_secret = str  # only for migration 0005, which names it
 
 
 class Webhook(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     account = models.ForeignKey(Account, models.CASCADE, related_name="webhooks")
     url = models.CharField(max_length=2000)
-    secret = models.CharField(max_length=64, default=new_webhook_secret)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -148,6 +138,12 @@ class Webhook(models.Model):
     def name(self) -> str:
         """The rest of the address may be a secret."""
         return urlsplit(self.url).hostname or ""
+
+    @property
+    def secret(self) -> str:
+        """It derives from SECRET_KEY, so a copy of the database cannot sign."""
+        key = salted_hmac("rings.webhook", self.pk.hex, algorithm="sha256").digest()
+        return f"whsec_{base64.b64encode(key).decode()}"
 
 
 class Dispatch(models.Model):

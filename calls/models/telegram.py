@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.models import Account
+from accounts.models import Account, Token
 from calls.models.conversation import Conversation, Question, Relay
 from voicehook.encrypted import EncryptedField
 
@@ -15,6 +15,7 @@ class TelegramBot(models.Model):
     id = models.BigIntegerField(primary_key=True)  # Telegram's
     account = models.ForeignKey(Account, models.CASCADE, related_name="telegram_bots")
     token = EncryptedField(editable=False)
+    bound_with = models.ManyToManyField(Token, related_name="+")  # each saw a start code, so revoking it unbinds
     name = models.CharField(max_length=128)
     username = models.CharField(max_length=64)
     language = models.CharField(max_length=8)

@@ -82,7 +82,7 @@ def subscriptions(request: AccountRequest) -> list[Device]:
 
 @push_routes.post("/subscriptions", response=Subscribed)
 def subscribe(request: AccountRequest, subscription: routes.Subscription, response: HttpResponse) -> Device:
-    device = routes.add_device(request.auth, subscription)
+    device = routes.add_device(request.auth, subscription, request.token)
     is_secure = settings.SESSION_COOKIE_SECURE
     response.set_cookie(routes.DEVICE_COOKIE, str(device.pk), DEVICE_COOKIE_AGE_S, secure=is_secure, httponly=True)
     return device

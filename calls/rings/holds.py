@@ -23,8 +23,11 @@ def on_reaching_out(account: Account, switch: str) -> Hold | None:
     positions = Switches.of(account.pk).positions()
     if not (account.is_active and positions["duty"] and positions[switch]):
         return Hold("switched_off")
-    quiet_hours = QuietHours.objects.filter(pk=account.pk).first()
-    return Hold("quiet_hours") if quiet_hours and quiet_hours.cover(timezone.now()) else None
+    return Hold("quiet_hours") if in_quiet_hours([account.pk]) else None
+
+
+def in_quiet_hours(account_ids: Collection[int]) -> set[int]:
+    return {hours.pk for hours in QuietHours.objects.filter(pk__in=account_ids) if hours.cover(timezone.now())}
 
 
 def on_picking_up(account: Account) -> Hold | None:
@@ -53,7 +56,7 @@ def plainly_held(account_ids: Collection[int]) -> set[int]:
     return {
         *switched_off.values_list("pk", flat=True),
         *in_call.values_list("account", flat=True),
-        *(hours.pk for hours in QuietHours.objects.filter(pk__in=account_ids) if hours.cover(timezone.now())),
+        *in_quiet_hours(account_ids),
     }
 
 

@@ -1,6 +1,5 @@
 """Web push: the installation's key, and what a push service and the service worker are told."""
 
-import functools
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -9,6 +8,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from django.conf import settings
 from django.core import signing
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from py_vapid import Vapid
 from py_vapid.utils import b64urlencode
@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from yarl import URL
 
 from accounts.models import InstanceSettings
-from calls.models import Device, PushKey, Ring
+from calls.models import Device, Ring
 from calls.rings.shapes import in_own_language, shown
 from voicehook.refusal import Refusal
 
@@ -25,11 +25,9 @@ TOKEN_LIFETIME = timedelta(hours=12)
 DECLINING = "rings.decline"
 
 
-@functools.cache
 def _key() -> Any:
-    (fresh := Vapid()).generate_keys()
-    private = b64urlencode(fresh.private_key.private_numbers().private_value.to_bytes(32))
-    key = Vapid.from_raw(PushKey.objects.get_or_create(pk=1, defaults={"private": private})[0].private.encode())
+    """It derives from SECRET_KEY, so all servers sign alike and a copy of the database cannot."""
+    key = Vapid.from_raw(b64urlencode(salted_hmac("rings.push", "", algorithm="sha256").digest()).encode())
     key.conf["no-strict"] = True  # its check of `sub` turns down an address with a port
     return key
 

@@ -16,6 +16,7 @@ from accounts.models import Account
 from calls.conversations import questions
 from calls.models import Dispatch, Question, Ring
 from calls.rings import holds, ringing
+from calls.rings.shapes import LONGEST_NOTICE
 from calls.room.packets import Json
 from calls.runtime.database import in_database
 from voicehook import news
@@ -34,7 +35,7 @@ Outcome = Dispatch.Outcome
 
 
 class NotifyMe(BaseModel):
-    message: Annotated[Text, Field(max_length=500)] = Field("", description="One or two plain sentences.")
+    message: Annotated[Text, Field(max_length=LONGEST_NOTICE)] = Field("", description="One or two plain sentences.")
     reason: Literal["done", "blocked", "decision"] | None = Field(None, description="Said if there is no message.")
     label: Annotated[Text, Field(min_length=1, max_length=64)] = Field("Agent", description="Your name or project.")
 
@@ -108,17 +109,19 @@ def _own_questions(account: Account) -> QuerySet[Question]:
 
 @transaction.atomic
 def _ask(account: Account, wish: CallMe) -> UUID:
-    """The same words, while they still wait, are the same question: a client that timed out may simply ask again."""
+    """A client that timed out may simply ask again. Much later, the same words are a new call, and ring again."""
     ringing.lock(account.pk)
-    words = {"asker_label": wish.label, "text": wish.text, "options": wish.options}
-    if earlier := _own_questions(account).filter(state=Question.State.OPEN, **words).first():
+    words = {"asker_label": wish.label, "text": wish.text, "options": wish.options, "context": wish.context}
+    now, earlier = timezone.now(), _own_questions(account).filter(state=Question.State.OPEN, **words).first()
+    if earlier and earlier.asked_at > now - ringing.LIMITS_SPAN:
         return earlier.pk
-    now = timezone.now()
     recent = _own_questions(account).filter(asked_at__gt=now - ringing.LIMITS_SPAN)
     if len(times := list(recent.values_list("asked_at", flat=True))) >= MOST_QUESTIONS:
         wait_s = (times[0] + ringing.LIMITS_SPAN - now) // timedelta(seconds=1) + 1
         raise Refusal(429, "rate_limited", f"Agents may call {MOST_QUESTIONS} times in ten minutes. Wait {wait_s} s.")
-    question = account.questions.create(key="call_me", context=wish.context, asked_at=now, **words)
+    if earlier:
+        _withdraw(account, earlier.pk)
+    question = account.questions.create(key="call_me", asked_at=now, **words)
     questions.announce(question, is_new=True)
     ringing.review(account.pk)
     return question.pk

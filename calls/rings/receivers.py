@@ -1,13 +1,14 @@
-"""What may start or end a ring."""
+"""What may start or end a ring, or a device's pushes."""
 
 import contextlib
+from uuid import UUID
 
 from django.contrib.auth.signals import user_logged_out
-from django.core.exceptions import ValidationError
 from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accounts.models import Account
+from accounts.signals import signed_out_everywhere
 from calls.conversations.signals import callback_due, question_asked, question_closed, switch_flipped
 from calls.models import Call, Conversation, Device, Question
 from calls.rings import dispatches, jobs
@@ -39,5 +40,15 @@ def call_changed(call: Call, **_: object) -> None:
 
 @receiver(user_logged_out)
 def stop_pushing(request: HttpRequest, user: Account | None, **_: object) -> None:
-    with contextlib.suppress(KeyError, ValidationError):
-        Device.objects.filter(account=user, pk=request.COOKIES[DEVICE_COOKIE]).delete()
+    Device.objects.filter(account=user, pk=_device_id(request)).delete()
+
+
+@receiver(signed_out_everywhere)
+def stop_pushing_elsewhere(account: Account, staying: HttpRequest | None, **_: object) -> None:
+    account.devices.filter(token=None).exclude(pk=staying and _device_id(staying)).delete()
+
+
+def _device_id(request: HttpRequest) -> UUID | None:
+    with contextlib.suppress(KeyError, ValueError):
+        return UUID(request.COOKIES[DEVICE_COOKIE])
+    return None

@@ -94,6 +94,14 @@ def notify(account: Account, title: str, text: str) -> Ring:
 
 
 @transaction.atomic
+def keep_open(account_id: int, ring_id: UUID) -> Ring:
+    """For the moments in which a call is made ready. Were it missed just then, the call would lack its result."""
+    ring = own_ring(account_id, ring_id)
+    _prolong(ring)
+    return ring
+
+
+@transaction.atomic
 def claim(ring: Ring, call: Call) -> None:
     """For a call that has the account's one slot. Its first socket commits the claim; its end releases it."""
     lock(ring.account_id)
@@ -150,9 +158,13 @@ def _advance(account: Account, ring: Ring) -> None:
 def _release(ring: Ring) -> None:
     ring.state, ring.call = State.RINGING, None
     ring.save(update_fields=["state", "call"])
-    if ring.expires_at:
-        _expire_at(ring, max(ring.expires_at, timezone.now() + 2 * FAIR_CHANCE))
+    _prolong(ring)
     tell_of_ring(ring)
+
+
+def _prolong(ring: Ring) -> None:
+    if ring.expires_at and ring.expires_at < (later := timezone.now() + 2 * FAIR_CHANCE):
+        _expire_at(ring, later)
 
 
 def _has_room(ring: Ring) -> bool:
@@ -194,8 +206,8 @@ def _end(ring: Ring, state: Ring.State) -> None:
     ring.save(update_fields=["state", "ended_at"])
     tell_of_ring(ring)
     dispatches.announce_end(ring)
+    if state in (State.MISSED, State.SILENCED) and ring.expires_at is None:
+        ring.causes.filter(since__gt=ring.ended_at - causes.STALE_AFTER).delete()  # unknown to all, so they ring again
     if state in (State.MISSED, State.DECLINED):
         causes.consume_callbacks(ring)
-    elif state == State.SILENCED and ring.expires_at is None:
-        ring.causes.all().delete()  # nobody knows of them, so they may ring again
     ring_ended.send(Ring, ring=ring)

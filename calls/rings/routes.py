@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field, field_validator
 
-from accounts.models import Account
+from accounts.models import Account, Token
 from calls.models import Device, Webhook
 from calls.rings import addresses, dispatches, ringing
 from voicehook.refusal import Refusal
@@ -42,13 +42,13 @@ class Subscription(BaseModel):
 
 
 @transaction.atomic
-def add_device(account: Account, subscription: Subscription) -> Device:
+def add_device(account: Account, subscription: Subscription, token: Token | None) -> Device:
     """A browser has one subscription, which goes to whoever turned it on last."""
     endpoint, ring = addresses.checked(subscription.endpoint), ringing.review(account.pk)
     if account.devices.exclude(endpoint=endpoint).count() >= MOST_DEVICES:
         raise Refusal(409, "too_many", _("You have %(most)s devices. Remove one first.") % {"most": MOST_DEVICES})
     Device.objects.filter(endpoint=endpoint).exclude(account=account).delete()
-    fields = {"name": subscription.name, **subscription.keys.model_dump()}
+    fields = {"name": subscription.name, "token": token, **subscription.keys.model_dump()}
     device = account.devices.update_or_create(endpoint=endpoint, defaults=fields)[0]
     if ring:
         dispatches.announce(ring)

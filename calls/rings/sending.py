@@ -27,7 +27,7 @@ def attempt(dispatch_id: str) -> None:
     if dispatch.ring and not _is_wanted(dispatch.ring):
         due.update(outcome=Outcome.FAILED if dispatch.attempts else Outcome.SUPPRESSED, due_at=None)
     elif not (dispatch.device or dispatch.webhook):
-        due.update(outcome=Outcome.SUPPRESSED, detail="removed", due_at=None)
+        due.update(outcome=Outcome.SUPPRESSED, detail="removed", due_at=None, body="")
     elif due.update(due_at=now + LEASE, attempts=F("attempts") + 1):  # of two workers, only one gets here
         dispatch.attempts += 1
         courier.post(*_request(dispatch), then=partial(_conclude, dispatch))

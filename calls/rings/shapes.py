@@ -15,7 +15,8 @@ from calls.rings import causes
 from voicehook import news
 from voicehook.schema import CamelSchema
 
-LONGEST_TITLE, LONGEST_TEXT = 80, 240  # at four bytes a character, still well within a push message
+LONGEST_TITLE, LONGEST_TEXT = 80, 240
+LONGEST_NOTICE = 500  # whole, since it is kept nowhere else. At four bytes a character, it still fits a push
 
 
 class Route(CamelSchema):
@@ -49,12 +50,13 @@ def shown(ring: Ring) -> Shown:
     all_causes = causes.standing(ring) if ring.state in Ring.OPEN else ring.causes.all()
     first, *others = list(all_causes.select_related("question", "conversation")) or [Cause()]
     title, text = _words(ring, first)
+    longest = LONGEST_NOTICE if ring.kind == Ring.Kind.NOTICE else LONGEST_TEXT
     return Shown(
         id=ring.pk,
         kind=causes.kind_of(first) if first.pk and ring.has_causes else ring.kind,
         state=ring.state,
         title=Truncator(title[: 2 * LONGEST_TITLE]).chars(LONGEST_TITLE),
-        text=Truncator(" ".join(text[: 2 * LONGEST_TEXT].split())).chars(LONGEST_TEXT),
+        text=Truncator(" ".join(text[: 2 * longest].split())).chars(longest),
         more=len(others),
         conversation_id=first.question.conversation_id if first.question else first.conversation_id,
         question_id=first.question_id,

@@ -8,10 +8,12 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from accounts.models import Account
+from accounts.models import Account, Token
 from calls.models import TelegramBot
 from calls.runtime.database import in_database
 from calls.telegram import menus, outbox
@@ -29,7 +31,7 @@ def waiting_bot(account_id: int) -> TelegramBot | None:
     return next((bot for bot in TelegramBot.objects.filter(account=account_id) if bot.awaits_start), None)
 
 
-async def begin(account: Account, pasted: str) -> TelegramBot:
+async def begin(account: Account, pasted: str, asker: Token | None = None) -> TelegramBot:
     """A bot that is bound already goes on working until the new Start arrives."""
     if not (token := TOKEN.search(pasted)):  # people paste all of BotFather's message
         raise Trouble("credentials", _("That is not a bot’s token, which is a number, a colon and some letters."))
@@ -37,13 +39,14 @@ async def begin(account: Account, pasted: str) -> TelegramBot:
         me = await client.identity()
         if await client.has_webhook():
             raise Trouble("api", _("Another program reads this bot’s messages. Voicehook needs a bot of its own."))
-    return await in_database(_await_start, account, me.id, token=token[0], name=me.first_name, username=me.username)
+    fields = {"token": token[0], "name": me.first_name, "username": me.username}
+    return await in_database(_await_start, account, me.id, asker, **fields)
 
 
-def progress(account: Account) -> TelegramBot:
+def progress(account: Account, asker: Token | None) -> TelegramBot:
     """A binding that has succeeded is reported once."""
     if bot := waiting_bot(account.pk):
-        return bot
+        return _tied(bot, asker)
     unreported = account.telegram_bots.filter(is_binding=True, start_code="")
     if (bot := unreported.first()) and unreported.update(is_binding=False):
         return bot
@@ -60,6 +63,12 @@ def cancel(account: Account) -> None:
 def unbind(account: Account) -> None:
     account.telegram_bots.all().delete()
     _changed(account.pk)
+
+
+@receiver(pre_delete, sender=Token)
+def _on_revocation(instance: Token, **_: object) -> None:
+    if TelegramBot.objects.filter(bound_with=instance).delete()[0]:
+        _changed(instance.account_id)
 
 
 def is_start(bot: TelegramBot, incoming: Incoming) -> bool:
@@ -87,7 +96,7 @@ def move(bot: TelegramBot, chat_id: int, chat_type: str) -> None:
 
 
 @transaction.atomic
-def _await_start(account: Account, bot_id: int, **fields: object) -> TelegramBot:
+def _await_start(account: Account, bot_id: int, asker: Token | None, **fields: object) -> TelegramBot:
     cancel(account)
     fields |= {"start_code": secrets.token_urlsafe(16), "start_until": timezone.now() + START_WITHIN}
     fields |= {"is_binding": True, "language": translation.get_language()}
@@ -96,6 +105,12 @@ def _await_start(account: Account, bot_id: int, **fields: object) -> TelegramBot
         raise Refusal(409, "refused", _("Another account uses this bot. Each needs one of its own."))
     vars(bot).update(fields)
     bot.save(update_fields=fields)
+    return _tied(bot, asker)
+
+
+def _tied(bot: TelegramBot, asker: Token | None) -> TelegramBot:
+    if asker:
+        bot.bound_with.add(asker)
     return bot
 
 

@@ -57,9 +57,9 @@ class Client:
                 map(_incoming, await self._bot.get_updates(offset, timeout=POLL_S * wait, allowed_updates=kinds))
             )
 
-    async def send(self, chat_id: int, message: Outgoing) -> int:
+    async def send(self, chat_id: int, message: Outgoing, *, is_silent: bool) -> int:
         with self._explained():
-            sent = await self._bot.send_message(chat_id, disable_notification=message.is_silent, **_content(message))
+            sent = await self._bot.send_message(chat_id, disable_notification=is_silent, **_content(message))
         return sent.message_id
 
     async def send_voice(self, chat_id: int, ogg: bytes, seconds: float) -> int:

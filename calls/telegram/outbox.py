@@ -14,6 +14,7 @@ from accounts.models import Switches
 from calls.control import documents
 from calls.conversations import briefs
 from calls.models import Question, Relay, TelegramBot, TelegramMessage
+from calls.rings.holds import in_quiet_hours
 from calls.telegram.layout import Block, Choice, pages
 from calls.telegram.traffic import Outgoing
 from voicehook import news
@@ -32,6 +33,7 @@ class Due(NamedTuple):
     chat_id: int
     row: TelegramMessage
     message: Outgoing
+    is_silent: bool
 
 
 @transaction.atomic
@@ -82,7 +84,7 @@ def next_due(bot: TelegramBot, chat_id: int) -> Due | None:
         if row.message_id is None and is_moot:
             row.delete()
         elif digest(message := _as_it_stands(row)) != row.shown:
-            return Due(chat_id, row, message)
+            return Due(chat_id, row, message, _is_silent(row, bot.account_id))
         elif not _may_change(row):
             _settle(row)
     return None
@@ -121,7 +123,11 @@ def _as_it_stands(row: TelegramMessage) -> Outgoing:
     if relay := _relay_of(row):
         blocks.append(Block(f"{MARKS.get(relay.state, '⏳')} {receipt_line(documents.receipt(relay))}"))
     buttons = [(label, f"{row.pk}:{number}") for number, (label, _step, _argument) in enumerate(choices, 1)]
-    return Outgoing(blocks, buttons, is_silent=not (row.is_unasked or row.kind == Kind.RING))
+    return Outgoing(blocks, buttons)
+
+
+def _is_silent(row: TelegramMessage, account_id: int) -> bool:
+    return row.kind != Kind.RING and (not row.is_unasked or account_id in in_quiet_hours([account_id]))
 
 
 def _relay_of(row: TelegramMessage) -> Relay | None:

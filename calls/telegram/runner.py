@@ -141,7 +141,7 @@ class Runner:
             elif recording:
                 message_id = await client.send_voice(due.chat_id, *recording)
             else:
-                message_id = await client.send(due.chat_id, due.message)
+                message_id = await client.send(due.chat_id, due.message, is_silent=due.is_silent)
             await in_database(outbox.note_shown, due, message_id)
         except Rejected as rejected:
             await in_database(outbox.give_up, due)

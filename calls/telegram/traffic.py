@@ -42,7 +42,6 @@ class Incoming:
 class Outgoing:
     blocks: list[Block]
     buttons: list[tuple[str, str]]  # label and data
-    is_silent: bool
 
 
 class Trouble(Refusal):

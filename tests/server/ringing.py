@@ -10,6 +10,7 @@ from celery.worker import state
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from calls.models import Call, Callback, Dispatch, Ring
 from calls.rings import jobs, ringing, routes
@@ -56,6 +57,11 @@ async def hook(person, worker):
     async with Hook().serving() as hook:
         hook.secret = (await in_database(routes.add_webhook, person.account, f"{hook.origin}/hook")).secret
         yield hook
+
+
+def quiet_now():
+    starts, ends = ((timezone.now() + timedelta(hours=hours)).time() for hours in (-1, 1))
+    return {"on": True, "starts": starts, "ends": ends, "zone": "UTC"}
 
 
 async def finish_task(person, terminal, result):

@@ -1,7 +1,9 @@
 import asyncio
+from datetime import timedelta
 
 import pytest
 from aiohttp import web
+from django.utils import timezone
 
 from calls.operators.mcp import tools
 from calls.runtime.database import in_database
@@ -11,6 +13,11 @@ from tests.server.ringing import let_pass
 from tests.server.test_mcp import connected
 
 pytestmark = pytest.mark.usefixtures("worker")
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr("calls.rings.reaching.NOTICE_WAIT_S", 30)
 
 
 async def answer(person, question_id, **reply):
@@ -48,11 +55,24 @@ async def test_a_wait_ends_when_the_ring_is_declined_and_resuming_waits_for_the_
     assert (await resumed)["answer"]["text"] == "After lunch."
 
 
+async def test_the_same_words_much_later_or_about_something_else_are_a_new_call(person, machine, pager):
+    async def call(**fields):
+        return await machine.ok("POST", "/api/call_me", {"reason": "done", "timeout": 0, **fields})
+
+    first = await call()
+    await person.ok("POST", f"/voice/rings/{(await pager.ring())['id']}/decline")
+    await let_pass(person, 3600)
+    await in_database(person.account.questions.update, asked_at=timezone.now() - timedelta(hours=1))
+    later, other = await call(), await call(context="The other task.")
+    assert later["ring"] == "ringing" and (await call(id=first["id"]))["status"] == "withdrawn"
+    assert sorted(each["id"] for each in await person.ok("GET", "/questions")) == sorted([later["id"], other["id"]])
+
+
 async def test_the_agent_can_tell_sent_suppressed_and_failed_apart(person, machine, service):
     service.replies = [web.Response(status=201), web.Response(status=400)]
-    statuses = [(await machine.ok("POST", "/api/notify_me", {"reason": "done"}))["status"] for _ in range(2)]
+    statuses = [(await machine.ok("POST", "/api/notify_me", {"message": "🚀" * 500}))["status"] for _ in range(2)]
     assert statuses == ["sent", "failed"]
-    assert "actions" not in service.posts[0].content
+    assert "actions" not in service.posts[0].content and service.posts[0].content["text"] == "🚀" * 500
     await person.ok("PUT", "/switches/duty", {"on": False})
     notice = await machine.ok("POST", "/api/notify_me", {"reason": "done"})
     call = await machine.ok("POST", "/api/call_me", {"reason": "blocked", "timeout": 600})
@@ -91,3 +111,9 @@ async def test_an_operator_rings_after_its_call_unless_that_was_cut_off(person, 
     assert (await pager.ring())["text"] == "I am done."
     await in_database(person.account.calls.update, reason="token_revoked")
     assert (await agent.post("call_me", reason="done")).status == 410
+
+
+async def test_an_operator_cannot_ring_once_the_token_behind_its_ended_call_is_revoked(person, phone, agent):
+    await phone.hang_up()
+    await in_database(person.account.tokens.all().delete)
+    assert (await agent.post("call_me", reason="done", timeout=0)).body["reason"] == "unknown_session"

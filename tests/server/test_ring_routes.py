@@ -138,10 +138,10 @@ async def test_a_job_that_is_delivered_again_does_nothing(person, machine, servi
 
 
 async def test_a_webhook_hears_of_a_ring_and_its_call_and_a_retry_keeps_its_id(person, machine, hook):
-    hook.replies = [web.Response(status=503)]
+    hook.replies = [web.Response(status=503, headers={"Retry-After": "20"})]
     await finish_task(person, await machine.start("shop"), "Done.")
     await routes_are(person, ("webhook", "pending", "HTTP 503"))
-    await let_pass(person, 2)
+    await let_pass(person, 20)
     first, again = await hook.post(1), await hook.post(2)
     assert (first.headers["webhook-id"], first.content) == (again.headers["webhook-id"], again.content)
     assert (first.content["type"], first.content["data"]["title"]) == ("ring.started", "shop")

@@ -6,6 +6,7 @@ import pytest
 from playwright.async_api import expect
 from yarl import URL
 
+from calls.runtime.database import in_database
 from tests.clients import Person
 from tests.notifiers import PushService
 from tests.pager import logged, routes_are
@@ -114,7 +115,7 @@ async def test_a_device_subscribes_and_its_notifications_decline_and_accept(pers
             await logged(person, lambda ring: ring["state"] == "accepted")
 
 
-async def test_the_settings_say_what_is_wrong_and_signing_out_ends_a_devices_pushes(person):
+async def test_the_settings_say_what_is_wrong_and_a_devices_pushes_end_with_its_access(person):
     browser = Person(person.http, person.url)
     await browser.ok("GET", await link_of(person))
 
@@ -129,7 +130,17 @@ async def test_the_settings_say_what_is_wrong_and_signing_out_ends_a_devices_pus
     assert "VOICEHOOK_PRIVATE_HOSTS" in (await post("/settings/rings/webhooks", url="https://localhost/")).body
     assert "whsec_" in (await post("/settings/rings/webhooks", url="https://hook.invalid/")).body
 
+    async def devices():
+        return await in_database(list, person.account.devices.values_list("name", flat=True))
+
     async with PushService().serving() as service:
-        await service.subscribe(person)
+        for name in ("by token", "lost phone", "this browser"):
+            subscription = service.subscription | {"endpoint": f"{service.origin}/{len(name)}", "name": name}
+            await person.ok("POST", "/push/subscriptions", subscription)
+    await in_database(person.account.devices.exclude(name="by token").update, token=None)
+    await post("/settings/account", new_password1="a long new one", new_password2="a long new one")
+    assert await devices() == ["by token", "this browser"]
     await post("/signout")
-    assert await person.ok("GET", "/push/subscriptions") == []
+    assert await devices() == ["by token"]
+    await in_database(person.account.tokens.all().delete)
+    assert await devices() == []

@@ -9,12 +9,12 @@ from django.utils import timezone
 from accounts.models import Account
 from billing.models import Budget
 from calls.actions import end_calls
-from calls.models import Call, Callback, QuietHours
+from calls.models import Call, Callback, Cause, QuietHours
 from calls.rings import tasks
 from calls.runtime.database import in_database
 from tests.machine import message
 from tests.pager import logged, paging
-from tests.server.ringing import finish_task, let_pass
+from tests.server.ringing import finish_task, let_pass, quiet_now
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -66,6 +66,20 @@ async def test_a_ring_that_has_reached_nobody_waits_for_the_first_page(person, m
         ring = await pager.report()
         assert (ring["text"], ring["expiresAt"]) == ("Done.", None)
         assert (await pager.report(ring))["expiresAt"]
+
+
+async def test_what_joined_a_ring_that_reached_nobody_for_a_day_rings_afresh(person, machine, pager):
+    await (await machine.start()).ask("Friday's?")
+    old = await pager.ring()
+    await finish_task(person, await machine.start(), "Saturday's.")
+    await pager.ring(number=2)
+    friday = timezone.now() - timedelta(hours=25)
+    await in_database(Cause.objects.filter(ring=old["id"], conversation=None).update, since=friday)
+    await in_database(person.account.rings.update, created_at=friday)
+    assert await states(person) == ["missed"]
+    await let_pass(person, 31)
+    ring = await logged(person, lambda ring: ring["id"] != old["id"])
+    assert (ring["text"], ring["more"]) == ("Saturday's.", 0)
 
 
 async def test_each_result_of_a_conversation_rings_after_the_cool_down(person, machine, pager):
@@ -130,6 +144,21 @@ async def test_a_person_at_the_terminal_gets_a_head_start_over_their_phone(perso
     assert "rm -rf dist" in (await service.post()).content["text"]
 
 
+async def test_a_plain_question_a_call_me_and_a_result_get_no_head_start(person, machine, pager):
+    plain, typed_in = await machine.start(), await machine.start(messages=[message("Clean up.", "user")])
+    causes = [
+        lambda: plain.request("make"),
+        lambda: machine.ok("POST", "/api/call_me", {"reason": "blocked", "timeout": 0}),
+        lambda: finish_task(person, typed_in, "Done."),
+    ]
+    for number, cause in enumerate(causes, 1):
+        await cause()
+        ring = await in_database(person.account.rings.get, pk=(await pager.ring(number=number))["id"])
+        assert ring.pushes_at <= ring.created_at
+        await person.ok("POST", f"/voice/rings/{ring.pk}/decline")
+        await let_pass(person, 31)
+
+
 @pytest.mark.parametrize("switch", ["duty", "voice"])
 async def test_a_switch_silences_a_ring_and_holds_the_next_until_it_is_on_again(person, machine, pager, switch):
     await (await machine.start()).ask("Seen?")
@@ -145,9 +174,8 @@ async def test_a_switch_silences_a_ring_and_holds_the_next_until_it_is_on_again(
 
 @pytest.mark.parametrize("hold", ["quiet hours", "spend limit", "no grant"])
 async def test_the_sweep_rings_once_a_hold_is_over(person, machine, pager, hold):
-    starts, ends = ((timezone.now() + timedelta(hours=hours)).time() for hours in (-1, 1))
     model, holding, free = {
-        "quiet hours": (QuietHours, {"on": True, "starts": starts, "ends": ends, "zone": "UTC"}, {"on": False}),
+        "quiet hours": (QuietHours, quiet_now(), {"on": False}),
         "spend limit": (Budget, {"limit_microusd": 0}, {"limit_microusd": None}),
         "no grant": (Account, {"can_use_voice": False}, {"can_use_voice": True}),
     }[hold]

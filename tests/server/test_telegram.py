@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.async_api import expect
 
-from calls.models import Dispatch, TelegramBot
+from calls.models import Dispatch, QuietHours, TelegramBot
 from calls.rings import ringing
 from calls.runtime.database import in_database
 from calls.telegram import layout
@@ -20,7 +20,7 @@ from calls.telegram.service import Service
 from tests.clients import until
 from tests.server.chromium import button
 from tests.server.conftest import on_server
-from tests.server.ringing import let_pass
+from tests.server.ringing import let_pass, quiet_now
 from tests.server.signing_in import signed_in_page
 from tests.server.test_control import address, code, data, send, typed
 from tests.telegram import ApiError, Hang, labels, stand_in, styled, units, user
@@ -133,6 +133,14 @@ async def test_a_failed_or_cancelled_binding_leaves_the_bound_bot_working(telegr
     await until(lambda: bot.reader is None)
 
 
+async def test_a_bot_is_unbound_with_the_token_that_bound_it(person, machine, bot):
+    await in_database(person.account.tokens.filter(kind="agent").delete)
+    await flushed(bot)
+    await in_database(person.account.tokens.all().delete)
+    assert not await in_database(person.account.telegram_bots.exists)
+    await until(lambda: bot.reader is None)
+
+
 async def test_a_stop_is_told_as_text_and_a_reply_is_a_relay_with_its_receipt(bot, machine):
     shop, blog = await machine.start("shop"), await machine.start("blog")
     await shop.finish(said := "😀 <b>1 < 2</b> *and* [this](tg://user?id=1)")
@@ -222,6 +230,15 @@ async def test_a_switch_that_comes_on_sends_what_still_waits_once(bot, person, m
         await bot.showing("make"), await bot.showing("Shall I merge?")
     await flushed(bot)
     assert len(bot.sent) == 5
+
+
+async def test_in_quiet_hours_a_brief_comes_without_a_sound(bot, person, machine):
+    await (terminal := await machine.start()).finish("By day.")
+    await bot.showing("By day.")
+    await in_database(QuietHours.objects.create, pk=person.account.pk, **quiet_now())
+    await terminal.finish("By night.")
+    await bot.showing("By night.")
+    assert bot.sounded == 1
 
 
 async def test_rings_and_notices_take_this_route_and_record_what_became_of_them(bot, person, machine):
