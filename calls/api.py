@@ -16,7 +16,7 @@ from calls.history.api import Calls, list_calls
 from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
 from calls.revoking import tie_to_token
-from calls.rings.picking_up import pick_up
+from calls.rings.picking_up import pick_up_or_call
 from calls.runtime.languages import warnings_for
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
@@ -89,11 +89,10 @@ def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, obj
 def create_call(request: AccountRequest, options: Annotated[NewCall | None, Body(None)] = None) -> object:
     """Takes the account's one slot. Open `/ws/voice/<callId>?ticket=…` within 30 s."""
     options, conversation = options or NewCall(), None
-    if options.ring_id:
-        return admission(request, *pick_up(request.auth, options.ring_id, options.language, options.mode))
     if options.conversation_id:
         require_main(conversation := own_conversation(request.auth.pk, options.conversation_id))
-    return admission(request, *start_call(request.auth, options.language, conversation=conversation, mode=options.mode))
+    started = pick_up_or_call(request.auth, options.ring_id, conversation, options.language, options.mode)
+    return admission(request, *started)
 
 
 router.get("/calls", response=Calls)(list_calls)

@@ -14,7 +14,7 @@ from calls.rings import tasks
 from calls.runtime.database import in_database
 from tests.machine import message
 from tests.pager import logged, paging
-from tests.server.ringing import finish_task, let_pass, quiet_now
+from tests.server.ringing import age, finish_task, let_pass, quiet_now
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -110,6 +110,27 @@ async def test_of_two_devices_one_gets_the_call_and_a_failed_start_can_be_tried_
         await phone.hang_up()
     await let_pass(person, 3600)
     assert await states(person) == ["accepted"]
+
+
+async def test_starting_a_call_picks_up_a_ring_that_the_person_knows_of_and_puts_off_any_other(person, machine, pager):
+    await (await machine.start()).ask("Ship it?")
+    await pager.ring()
+    await person.reserve()
+    assert await states(person) == ["silenced"]
+    await in_database(end_calls, person.account.calls.all(), "never_connected")
+    await pager.report(ring := await pager.ring(number=2))
+    async with person.calling() as phone:
+        assert (await pager.ring("accepted"))["id"] == ring["id"]
+        assert (await in_database(Call.objects.get, pk=phone.call["callId"])).rung
+
+
+async def test_a_ring_that_is_accepted_at_its_last_moment_keeps_its_result(person, machine, pager, monkeypatch):
+    await finish_task(person, await machine.start(), "Done.")
+    await pager.report(ring := await pager.ring())
+    await let_pass(person, 32)
+    monkeypatch.setattr("calls.admission.fetch_for_call", lambda *_: age(person.account, 13))
+    await person.reserve(ringId=ring["id"])
+    assert (await states(person), await callbacks(person)) == (["claimed"], 1)
 
 
 @pytest.mark.logs_errors
