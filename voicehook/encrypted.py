@@ -20,7 +20,9 @@ class EncryptedField(models.TextField[str, str]):
     def get_prep_value(self, value: object) -> str:
         return _cipher().encrypt(str(value).encode()).decode()
 
-    def from_db_value(self, value: str, *_: object) -> str:
+    def from_db_value(self, value: str | None, *_: object) -> str | None:
+        if value is None:  # an outer join found no row
+            return None
         try:
             return _cipher().decrypt(value).decode()
         except InvalidToken:

@@ -40,15 +40,15 @@ def call_changed(call: Call, **_: object) -> None:
 
 @receiver(user_logged_out)
 def stop_pushing(request: HttpRequest, user: Account | None, **_: object) -> None:
-    Device.objects.filter(account=user, pk=_device_id(request)).delete()
+    Device.objects.filter(account=user, pk__in=_own_device(request)).delete()
 
 
 @receiver(signed_out_everywhere)
 def stop_pushing_elsewhere(account: Account, staying: HttpRequest | None, **_: object) -> None:
-    account.devices.filter(token=None).exclude(pk=staying and _device_id(staying)).delete()
+    account.devices.filter(token=None).exclude(pk__in=_own_device(staying) if staying else []).delete()
 
 
-def _device_id(request: HttpRequest) -> UUID | None:
+def _own_device(request: HttpRequest) -> list[UUID]:
     with contextlib.suppress(KeyError, ValueError):
-        return UUID(request.COOKIES[DEVICE_COOKIE])
-    return None
+        return [UUID(request.COOKIES[DEVICE_COOKIE])]
+    return []
