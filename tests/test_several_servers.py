@@ -7,6 +7,7 @@ import pytest
 
 from tests import processes
 from tests.clients import Person, until
+from tests.dictating import dictating
 
 pytestmark = pytest.mark.xdist_group("several servers")
 
@@ -82,3 +83,16 @@ async def test_a_token_revoked_on_one_server_ends_its_call_and_stream_on_another
             assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == "token_revoked"
             assert (await agent.next("ended"))["detail"] == "token_revoked"
             assert "connected" in await stream.text()  # which returns only once the stream has closed
+
+
+async def test_a_dictations_slot_and_its_revocation_reach_across_servers(servers):
+    first, second, (token, _) = servers
+    async with aiohttp.ClientSession() as http:
+        elsewhere = Person(http, second, token)
+        made = await elsewhere.ok("POST", "/auth/me/tokens", {"name": "pen", "kind": "personal"})
+        admission = await Person(http, second, made["key"]).ok("POST", "/voice/dictations")
+        async with dictating(Person(http, first), admission) as dictation:
+            assert (await elsewhere.ask("POST", "/voice/dictations")).status == 409
+            await elsewhere.ask("DELETE", f"/auth/me/tokens/{made['id']}")
+            assert await dictation.end() == "token_revoked"
+        await elsewhere.ok("POST", "/voice/dictations")

@@ -25,4 +25,6 @@ def moved_static_file(request: HttpRequest, path: str) -> HttpResponse:
     """For a page that has stayed open across an upgrade."""
     if request.path.startswith(settings.STATIC_URL):
         raise Http404
-    return redirect(static(path))
+    moved = redirect(static(path))
+    moved["Access-Control-Allow-Origin"] = "*"  # as the file has it: other sites import the dictation module
+    return moved

@@ -20,6 +20,7 @@ from calls.runtime.cloud import SLOW_S
 from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.hiring import Hire
+from calls.runtime.meter import write
 from calls.runtime.till import Till, price_of
 from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ, Samples
 from calls.speech.cloud.link import Link
@@ -186,4 +187,4 @@ class _Purchase:
     async def _close(self) -> None:
         if self.link:
             await self.link.close()
-        await in_database(self._tab.close)
+        await write(self._tab, self._tab.close)

@@ -84,7 +84,7 @@ class NotAudio(Refusal):
 def sound_in(file: IO[bytes], *labels: str) -> Generator[Samples]:
     """Pieces at the model rate. Each step blocks, and only the last shows that the file is whole.
 
-    `labels` are its name and media type. If they name a format, it must be that one.
+    `labels` are its name and media type. If they name formats, it must be one of those.
     """
     import av
 
@@ -151,10 +151,10 @@ def _ends_early(file: IO[bytes], size: int) -> bool:
 
 def _check_labels(found: str, labels: tuple[str, ...]) -> None:
     endings = {re.split(r"[./](?:x-)?", label.lower())[-1] for label in labels}
-    for format_name, (name, signs) in FORMATS.items():
-        if format_name != found and endings.intersection(signs.split()):
-            detail = f"The file is labelled as {name}, but it holds {FORMATS[found][0]}. Correct its name and type."
-            raise Refusal(415, "mislabelled_audio", detail)
+    named = [name for name, signs in FORMATS.values() if endings.intersection(signs.split())]
+    if named and (held := FORMATS[found][0]) not in named:
+        detail = f"The file is labelled as {named[0]}, but it holds {held}. Correct its name and type."
+        raise Refusal(415, "mislabelled_audio", detail)
 
 
 class Writer:

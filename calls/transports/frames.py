@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 
@@ -31,22 +32,24 @@ class BadFrame(Refusal):
 class Frames:
     def __init__(self, receive: Receive, transmit: Transmit) -> None:
         self._receive, self.transmit = receive, transmit
-        self._frame_at = self.audio_at = self._paid_until = time.monotonic()
+        self._frame_at = self._waiting_since = self.audio_at = self._paid_until = time.monotonic()
 
     async def read(self, controls: TypeAdapter[Control]) -> AsyncIterator[Samples | Control]:
         """Until the client is gone. Pings are answered here."""
         while (message := await self._receive())["type"] == "websocket.receive":
-            self._frame_at = time.monotonic()
+            self._frame_at, self._waiting_since = time.monotonic(), math.inf
             if (audio := message.get("bytes")) is not None:
                 yield self._sound(audio)
             elif isinstance(control := self._control(message["text"], controls), Ping):
                 await self.send({"type": "pong"})
             else:
                 yield control
+            self._waiting_since = time.monotonic()
 
     async def watch(self) -> None:
-        while (left_s := self._frame_at + SILENT_CLIENT_S - time.monotonic()) > 0:  # noqa: ASYNC110
-            await asyncio.sleep(left_s)
+        """The time that the reader spends on a frame is not the client's silence."""
+        while (left_s := self._waiting_since + SILENT_CLIENT_S - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(min(left_s, SILENT_CLIENT_S))
         raise Refusal(408, "silent_client", f"Nothing arrived on the socket for {SILENT_CLIENT_S} s.")
 
     async def send(self, frame: Json) -> None:

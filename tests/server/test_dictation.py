@@ -108,6 +108,14 @@ async def test_it_ends_with_the_server_and_with_the_grant(person, monkeypatch):
     assert (await person.ask("POST", "/voice/dictations")).status == 403
 
 
+async def test_it_ends_with_its_account(person):
+    async with dictating(person) as dictation:
+        await dictation.say(silence(RATE_HZ))
+        await dictation.commit()
+        await in_database(person.account.delete)
+        assert await dictation.end() == "token_revoked"
+
+
 async def test_at_the_longest_length_the_words_so_far_still_come(person, monkeypatch):
     monkeypatch.setattr(InstanceSettings, "current", lambda: InstanceSettings(max_call_seconds=60))
     async with dictating(person) as dictation:

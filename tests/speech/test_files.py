@@ -85,6 +85,10 @@ def test_each_refusal_names_its_cause(monkeypatch):
     assert {reason(content) for content in WHOLE.values()} == {"too_long"}
 
 
+def test_one_right_label_is_enough():
+    assert_is_the_tone(decoded(WHOLE["m4a"], "memo.m4a", "audio/mpeg"))  # as some systems' tables have it
+
+
 def test_a_playlist_opens_no_file_and_no_address(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other.wav").write_bytes(WHOLE["wav"])
