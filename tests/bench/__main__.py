@@ -11,6 +11,7 @@ BENCHMARKS = (
     "home",
     "start",
     "vocabulary",
+    "voices",
     "ledger",
     "accounts",
     "rings",

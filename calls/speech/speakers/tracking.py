@@ -6,18 +6,21 @@ with the embeddings that it has by then, and waits for none.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
 from calls.speech.audio import Samples
 from calls.speech.detection.vad import WINDOW_MS
-from calls.speech.speakers.known import DOUBT, KnownVoices, Match, Voiceprint
+from calls.speech.speakers.known import KnownVoices, Match, Voiceprint
 
 STRETCH_MS = 1568  # about what the model was trained on
 GLANCE_MS = 608  # the least that tells whether a voice may interrupt
 SHORTEST_MS = 384
 GROWTH = 1.25  # a stretch is embedded again once it is this much longer
 CHANGE_PAUSE_MS = 256
+CHANGE_DOUBT = 0.2  # a change seen wrongly does no harm if both sides then get the same number
+SLACK_WORDS = 2
 SENTENCE_ENDS = (".", "?", "!")
 
 
@@ -25,6 +28,7 @@ SENTENCE_ENDS = (".", "?", "!")
 class Stretch:
     began_ms: int  # of the turn's speech
     words_before: int | None = None  # known after a pause that was long enough to recognise them
+    word_before: str = ""
     print: Voiceprint = field(default_factory=Voiceprint)
     asked_ms: int = 0
 
@@ -59,7 +63,8 @@ class Tracker:
 
     def resumed(self, pause_ms: int, text_so_far: str | None) -> None:
         if pause_ms >= CHANGE_PAUSE_MS:
-            self._cut(None if text_so_far is None else len(text_so_far.split()))
+            words = (text_so_far or "").split()
+            self._cut(len(words) or None, _bare(words[-1]) if words else "")
 
     def embedded(self, stretch: Stretch, embedding: Samples, seconds: float) -> list[Match]:
         """The voices in the turn so far; none if the stretch was of an earlier turn."""
@@ -70,7 +75,7 @@ class Tracker:
 
     def ended(self, text: str) -> tuple[Part, ...]:
         words, runs = text.split(), self._runs()
-        starts = [0, *(self._word_at(first, words) for first, _ in runs[1:]), len(words)]
+        starts = [*accumulate((self._word_at(first, words) for first, _ in runs[1:]), max, initial=0), len(words)]
         parts: list[Part] = []
         for (_, sample), start, end in zip(runs, starts, starts[1:], strict=False):
             if said := " ".join(words[start:end]):
@@ -90,8 +95,8 @@ class Tracker:
         self._stretches, self._voiced_ms = [Stretch(0, 0)], 0
         self._windows: list[Samples] = []
 
-    def _cut(self, words_before: int | None = None) -> None:
-        self._stretches.append(Stretch(self._voiced_ms, words_before))
+    def _cut(self, words_before: int | None = None, word_before: str = "") -> None:
+        self._stretches.append(Stretch(self._voiced_ms, words_before, word_before))
         self._windows = []
 
     def _measure(self, *, urgently: bool) -> None:
@@ -105,17 +110,24 @@ class Tracker:
         runs: list[tuple[Stretch, Voiceprint]] = []
         for first in self._stretches:
             sample = first.print
-            while runs and not runs[-1][1].differs_from(sample, doubt=DOUBT):
+            while runs and not runs[-1][1].differs_from(sample, doubt=CHANGE_DOUBT):
                 first, earlier = runs.pop()
                 sample += earlier
             runs.append((first, sample))
         return runs
 
     def _word_at(self, stretch: Stretch, words: list[str]) -> int:
-        """Between the pauses whose place is known, words are taken to come evenly."""
+        """Between the pauses whose place is known, words are taken to come evenly. Hearing more may recount them."""
         known = [each for each in self._stretches if each.words_before is not None]
         times = [*(each.began_ms for each in known), self._voiced_ms]
         counts = np.maximum.accumulate([*(each.words_before or 0 for each in known), len(words)])
         guess = round(float(np.interp(stretch.began_ms, times, counts)))
-        near = (at for at in (guess, guess - 1, guess + 1) if 0 < at < len(words))
-        return next((at for at in near if words[at - 1].endswith(SENTENCE_ENDS)), guess)
+
+        def fit(at: int) -> tuple[bool, bool, int]:
+            return _bare(words[at - 1]) == stretch.word_before, words[at - 1].endswith(SENTENCE_ENDS), -abs(at - guess)
+
+        return max(range(max(1, guess - SLACK_WORDS), min(len(words), guess + SLACK_WORDS) + 1), key=fit, default=guess)
+
+
+def _bare(word: str) -> str:
+    return word.lower().strip(",.?!")
