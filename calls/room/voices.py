@@ -17,7 +17,7 @@ class Voices:
     _outbox: Outbox
     _roster: Roster
     filters: bool = False  # the person has chosen to have background voices dropped
-    tier: str = "local"
+    tier: str = "local"  # or `live`, or the kind of provider that does the speech
     names: dict[int, str] = field(default_factory=dict)
     numbers_heard: set[int] = field(default_factory=set)
     _has_heard_background: bool = False

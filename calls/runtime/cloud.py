@@ -70,8 +70,9 @@ class Cloud:
 
     def _name_tier(self) -> None:
         kinds = (self._hires.by_job[job].provider.kind for job, link in self._links.items() if not link.failure)
-        with self._change() as room:
-            room.voices.tier = next(kinds, "local")
+        if self._links:
+            with self._change() as room:
+                room.voices.tier = next(kinds, "local")
 
     def _tell(self, refusal: Refusal) -> None:
         with self._change() as room:

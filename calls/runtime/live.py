@@ -59,6 +59,7 @@ class LiveRoom:
         self._thinker = Thinker(call, self.change)
         self._room.thinking.has_model = bool(preferences.chat_provider_id) and not self.duplex
         self._room.voices.filters = preferences.speaker_filter
+        self._room.voices.tier = "live" if self.duplex else "local"
         voice_numbers = itertools.count(1)
         self._voices: dict[str, KnownVoices] = defaultdict(lambda: KnownVoices(voice_numbers))  # these outlast a line
         self._trace = Trace(call.pk, self.change)
