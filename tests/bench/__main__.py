@@ -18,6 +18,7 @@ BENCHMARKS = (
     "control",
     "delta",
     "providers",
+    "live",
 )
 
 if __name__ == "__main__":
