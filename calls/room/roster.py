@@ -30,6 +30,10 @@ class Person:
     is_guest: bool = False
     state: HumanState = LISTENING
 
+    @property
+    def is_listening(self) -> bool:
+        return not (self.state.speaker_muted or self.state.away)
+
     def as_peer(self) -> Json:
         attributes = {f"vh.{name}": str(int(is_set)) for name, is_set in self.state.payload().items()}
         return _peer(self.identity, self.name, HUMAN_KIND, attributes)
@@ -79,7 +83,11 @@ class Roster:
 
     @property
     def has_listeners(self) -> bool:
-        return any(not (person.state.speaker_muted or person.state.away) for person in self.people.values())
+        return any(person.is_listening for person in self.people.values())
+
+    @property
+    def owner_listens(self) -> bool:
+        return bool(self.owner and self.owner.is_listening)
 
     def peers(self, seen_by: str = "") -> list[Json]:
         members: list[Person | Operator] = [*self.people.values(), *self.operators.values()]

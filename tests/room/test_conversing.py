@@ -150,6 +150,12 @@ def test_two_of_one_name_are_told_apart_by_number():
     assert call.reply_to("Switch to number two.") == "You are on with shop, working."
 
 
+def test_a_misheard_name_brings_the_list_if_no_agent_could_be_meant():
+    call = Call()
+    call.play_all()
+    assert "1. shop, port the log: finished. 2. blog" in call.reply_to("Switch to Shaw.")
+
+
 def test_history_is_read_a_page_at_a_time():
     call = Call(to="1")
     call.reply_to("Read the history.")
@@ -327,6 +333,48 @@ def test_a_rung_call_opens_with_results_and_goes_on_to_questions():
     call = Call(*due, rung=True, questions=[Waiting("q", "Ada", "Ship it?")])
     assert call.play_all() == ["Done.", "blog said: Done.", "Ada asks: Ship it?"]
     assert len(call.of(effects.ResultHeard)) == 2
+
+
+@pytest.mark.parametrize(("cut_by", "heard"), [("a turn", True), ("a hang-up", True), ("a lost line", False)])
+def test_a_result_that_is_cut_short_counts_as_heard_only_if_the_owner_did_that(cut_by, heard):
+    call = Call(to="1")
+    call.give_task()
+    call.finish("The tests ran, and two of them failed.", callback="due")
+    call.play(8)
+    if cut_by == "a turn":
+        call.talk("Stop.")
+    elif cut_by == "a hang-up":
+        call.room.conversing.hang_up()
+    else:
+        call.room.people.left("me")
+    call.wait(400)
+    assert bool(call.of(effects.ResultHeard)) == heard
+
+
+def test_a_result_that_only_a_guest_has_heard_is_still_owed():
+    call = Call(to="1")
+    call.give_task()
+    call.room.people.joined(Person("guest", "Guest", is_guest=True))
+    call.room.people.left("me")
+    call.finish("All green.", callback="due")
+    call.play_all()
+    assert call.of(effects.ResultHeard) == []
+
+
+def test_the_result_of_an_agent_that_has_since_ended_is_read_all_the_same():
+    call = Call(replace(SHOP, ended=True, callback="due", reply=Message(9, True, "All green.")), rung=True)
+    assert call.play_all() == ["shop said: All green.", "shop has ended."]
+
+
+def test_half_an_answer_is_not_sent_either():
+    call = Call(questions=[BASE])
+    call.reply_to("What needs me?")
+    call.talk("Take the old one")
+    call.begin_talking()
+    call.room.conversing.hang_up()
+    call.room.turns.voice_ended("me", "unless", {})
+    call.settle()
+    assert [(words.text, words.unsent) for words in call.of(effects.HandOver)] == [("Take the old one unless", True)]
 
 
 @pytest.mark.parametrize(("silence_ms", "unsent"), [(0, True), (400, False)])

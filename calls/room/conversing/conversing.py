@@ -92,10 +92,11 @@ class Conversing:
         """Whether a hang-up cut this turn short. Then it is kept, but neither obeyed nor sent."""
         is_cut = self._clock.is_set("last words") and silence_ms < FINISHED_AFTER_MS
         self.hearing(person, turn_id, text * is_cut)
-        return is_cut and bool(self.partner.current) and not person.is_guest
+        return is_cut and bool(self._destination) and not person.is_guest
 
     def hang_up(self) -> None:
-        if self.partner.current and not self._floor.is_free:
+        self.partner.step(is_hanging_up=True)
+        if self._destination and not self._floor.is_free:
             self._clock.after(LAST_WORDS_S, "last words", lambda: self._end("hangup"))
         else:
             self._end("hangup")
@@ -104,8 +105,8 @@ class Conversing:
         """The call has ended, or the owner's line has."""
         self.partner.step()
         self.asking.put_aside(for_now=True)
-        if self._unfinished and (listed := self.partner.current):
-            self.words.keep_unsent(Destination(listed.id), *self._unfinished)
+        if self._unfinished and self._destination:
+            self.words.keep_unsent(self._destination, *self._unfinished)
         self._unfinished = None
         self.words.hand_over()
 
@@ -153,6 +154,11 @@ class Conversing:
         elif isinstance(errand, AnswerQuestion) and not refusal:
             self._hold.task_given()
             self._voice.tell(f"permission_{errand.answer.verdict}" if errand.question.is_permission else "answered")
+
+    @property
+    def _destination(self) -> Destination | None:
+        """Of words that are spoken now."""
+        return self.words.destination or (Destination(self.partner.current.id) if self.partner.current else None)
 
     def _calls_another(self, address: Address) -> bool:
         listed = self.partner.current

@@ -83,7 +83,9 @@ class Directory:
         if command == "status" and any(not name.startswith("conversation:") for name in self._roster.operators):
             return False  # agents that have joined keep boards, and Delta answers from those
         found = self._named(said["who"]) if "who" in said else [self._partner.current] if self._partner.current else []
-        if len(found) > 1:
+        if command == "turn_to" and not (found or self._roster.operators):  # the name was misheard
+            self._offer(self._voice.phrases.line("which_one"), found := list(self.listed.values()))
+        elif len(found) > 1:
             self._offer(self._voice.phrases.line("which_one"), found)
         elif found and command == "turn_to":
             self.turn_to(found[0])

@@ -16,6 +16,7 @@ from calls.room.say import Say
 from calls.room.work import Works
 
 READ_CHARS, OTHERS_READ_CHARS = 2000, 600
+GIST_CHARS = 200  # of a result: who has heard so much is not rung about it
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Partner:
     current: Listed | None = None
     context: Sequence[Message] = ()
     _read_up_to: dict[str, int] = field(default_factory=dict)  # an ordinal for each conversation
-    _results: dict[tuple[str, str, bool], Say | None] = field(default_factory=dict)  # none once heard
+    _results: dict[tuple[str, str, bool], Say | None] = field(default_factory=dict)  # none once it is over
 
     def turn_to(self, listed: Listed) -> None:
         self.let_go()
@@ -73,6 +74,7 @@ class Partner:
                 self._works.add_line(listed.identity, listed.activity)
         result = listed.id, listed.stop_key, listed.ended
         if listed.callback == "due" and result not in self._results:
+            self._results |= {earlier: None for earlier in self._results if earlier[0] == listed.id}
             self._results[result] = self._read_result(listed)
         elif before and (not listed.working or listed.stop_key != before.stop_key) and self._is_unread(listed):
             self._read(listed)
@@ -82,11 +84,16 @@ class Partner:
             self._operators.unseat(listed.identity, "left")
             self.current = None
 
-    def step(self) -> None:
+    def step(self, *, is_hanging_up: bool = False) -> None:
+        """A result that the owner cuts short counts as heard. One that a lost line cuts short does not."""
         for result, say in self._results.items():
-            if say and say.heard:
+            if not (say and say.heard):
+                continue
+            is_cut_short = is_hanging_up or (say.began_at and self._floor.last_turn_at >= say.began_at)
+            if say.is_heard_out or say.heard >= GIST_CHARS or is_cut_short:
                 self._results[result] = None
-                self._outbox.add(ResultHeard(result[0]))
+                if self._roster.owner_listens:
+                    self._outbox.add(ResultHeard(result[0]))
 
     def _is_unread(self, listed: Listed) -> bool:
         return bool(listed.reply and listed.reply.ordinal > self._read_up_to.get(listed.id, -1))
@@ -94,9 +101,11 @@ class Partner:
     def _read_result(self, listed: Listed) -> Say | None:
         if not (self._roster.operators or listed.ended):
             self.turn_to(listed)
-        if listed.reply and not listed.ended:
-            return self._read(listed)
-        return self._voice.tell("conversation_ended" if listed.ended else "no_reply", label=listed.label)
+        if not listed.ended:
+            return self._read(listed) if listed.reply else self._voice.tell("no_reply", label=listed.label)
+        last_words = self._quote(listed) if self._is_unread(listed) else None
+        ending = self._voice.tell("conversation_ended", label=listed.label)
+        return last_words or ending
 
     def _read(self, listed: Listed) -> Say | None:
         assert listed.reply
@@ -106,8 +115,12 @@ class Partner:
             text = self._voice.shortened(listed.reply.text, READ_CHARS)
             say = self._operators.say(listed.identity, listed.reply.ordinal, text)
         else:
-            text = self._voice.shortened(listed.reply.text, OTHERS_READ_CHARS)
-            say = self._voice.tell("said", label=listed.label, text=text)
+            say = self._quote(listed)
         if say and not self._roster.guests:  # a summary tells of more than would be read out
             self._thinking.summarise(say, listed.label, listed.reply.text)
         return say
+
+    def _quote(self, listed: Listed) -> Say | None:
+        assert listed.reply
+        text = self._voice.shortened(listed.reply.text, OTHERS_READ_CHARS)
+        return self._voice.tell("said", label=listed.label, text=text)
