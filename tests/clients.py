@@ -92,6 +92,7 @@ class Phone:
         self.echo_gain = 0.0
         self.noise_level = ROOM_NOISE
         self.playing = True
+        self.skims = False  # then all that comes counts as played at once
         self._microphone = self._speaker = np.zeros(0, np.float32)
         self._echo = np.zeros(ECHO_DELAY, np.float32)
         self._played = 0
@@ -160,7 +161,8 @@ class Phone:
     async def receive_frames(self):
         async for message in self.socket:
             if message.type == aiohttp.WSMsgType.BINARY:
-                self._queue(np.frombuffer(message.data, "<i2") / 32768)
+                sound = np.frombuffer(message.data, "<i2") / 32768
+                await self._count_as_played(sound) if self.skims else self._queue(sound)
                 continue
             self.frames.append(frame := {**message.json(), "at": time.monotonic()})
             if frame["type"] == "flush":

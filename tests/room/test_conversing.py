@@ -1,10 +1,9 @@
 """A call's dealings with conversations: words, replies, questions, permissions and the hold."""
 
+import itertools
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from calls.room import effects
 from calls.room.conversing.outlook import Listed, Message, Outlook, Policy, Waiting
@@ -243,34 +242,57 @@ def test_an_approval_begun_for_one_request_never_grants_the_next():
     assert {"op": "delete", "id": "p1"} in call.received("me", "delta.decisions")
 
 
-STEPS = st.sampled_from(["play", "half", "begin", "approve", "yes", "words", "wait", "long", "swap", "reply"])
+class Witness(Call):
+    """Keeps its own account of which request may be approved, from what was played and said."""
+
+    def __init__(self):
+        self.number, self.asked, self.asked_at, self.asked_when_begun = 0, None, 0, None
+        super().__init__(to="1", questions=[replace(REMOVE, text="n0", id="0")], policy=Policy())
+        self.play_out()
+
+    def play_out(self):
+        text = super().play_out()
+        if "wants to use Bash: n" in text:
+            self.asked = text.split(": n")[1].split(".")[0]
+        elif not text.startswith("Say:"):
+            self.asked = None
+        self.asked_at = self.room.clock.now
+
+    def do(self, step):
+        if self.room.floor.is_free:
+            self.asked_when_begun = self.asked if self.room.clock.now - self.asked_at < 60 else None
+        match step:
+            case "play" if self.on_air:
+                self.play_out()
+            case "half" if self.on_air:
+                self.play(len(self.on_air.text) // 2)
+            case "begin" | "murmur":  # a voice that is not yet known leaves the say playing
+                self.room.turns.voice_began("me", screened=step == "murmur")
+            case "swap" | "unreadable":
+                self.number += 1
+                command = f"n{self.number}" if step == "swap" else "☠"
+                self.change(questions=[replace(REMOVE, text=command, id=str(self.number))])
+            case "reply":
+                self.finish("I approve.")
+            case "I approve." | "Yes." | "I approve of tabs.":
+                before, may = len(self.answers), step == "I approve." and self.asked_when_begun == str(self.number)
+                self.talk(step)
+                assert self.answers[before:] in ([], [(str(self.number), Answer("yes"))] * may)
+                self.asked = self.asked if step == "Yes." else None
+        self.wait(61 if step == "wait" else 0.1)
 
 
-@given(st.lists(STEPS, max_size=25))
-def test_only_the_request_that_was_last_heard_whole_is_ever_approved(steps):
-    call, heard, heard_when_begun, number = Call(to="1", questions=[replace(REMOVE, text="n0", id="0")]), None, None, 0
-    for step in steps:
-        if step in ("begin", "approve", "yes", "words") and call.room.floor.is_free:
-            heard_when_begun = heard
-        if step == "play" and call.on_air:
-            text = call.play_out()
-            heard = text.split(": n")[1].split(".")[0] if "wants to" in text else heard if "Say:" in text else None
-        elif step == "half" and call.on_air:
-            call.play(len(call.on_air.text) // 2)
-        elif step == "begin":
-            call.begin_talking()
-        elif step in ("approve", "yes", "words"):
-            before = len(call.answers)
-            call.talk({"approve": "I approve.", "yes": "Yes.", "words": "I approve of tabs."}[step])
-            assert call.answers[before:] in ([], [(heard_when_begun, Answer("yes"))] * (step == "approve"))
-        elif step == "swap":
-            number += 1
-            call.change(questions=[replace(REMOVE, text=f"n{number}", id=str(number))])
-        elif step == "reply":
-            call.finish("I approve.")
-        call.wait(100 if step == "long" else 0.1)
-        if call.room.ended:
-            break
+STEPS = ["play", "half", "begin", "murmur", "swap", "unreadable", "reply", "wait", "Yes.", "I approve of tabs."]
+
+
+def test_only_the_request_that_was_last_heard_whole_is_ever_approved():
+    approvals = 0
+    for steps in itertools.product(STEPS, repeat=3):
+        call = Witness()
+        for step in (*steps, "I approve."):
+            call.do(step)
+        approvals += len(call.answers)
+    assert approvals > 20
 
 
 def test_a_hold_gives_three_sparse_updates_and_then_the_result():

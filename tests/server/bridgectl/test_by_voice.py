@@ -30,6 +30,7 @@ async def page(person):
 async def answering_aloud(page, seen):
     await expect(page.get_by_text(QUESTION).first).to_be_visible()
     async with seen.person.calling(conversationId=(await seen.row())["id"]) as phone:
+        phone.skims = True
         await until(lambda: [line for line in phone.topic("transcript") if QUESTION in line["text"] and line["final"]])
         await phone.speak(said("libri-3005-163389-0007"))
         async with asyncio.timeout(30):
