@@ -8,7 +8,7 @@ import pytest
 from calls.room import effects
 from calls.room.conversing.outlook import Listed, Message, Outlook, Policy, Waiting
 from calls.room.decision import Answer
-from calls.room.roster import Person
+from calls.room.roster import LISTENING, Person
 from tests.room.stage import Stage
 from voicehook.refusal import Refusal
 
@@ -133,6 +133,8 @@ def test_a_guest_is_neither_relayed_nor_obeyed_nor_shown_a_command():
         ("Switch to blog.", "2"),
         ("Let me talk to Codex", "2"),
         ("Switch to blogg", "2"),
+        ("Switched to blog.", "2"),
+        ("Switched a blog.", "2"),
         ("Switch to the main branch", "1"),
     ],
 )
@@ -206,6 +208,24 @@ def test_a_permission_is_read_sign_by_sign_and_granted_by_a_phrase():
     assert call.answers == []
     call.talk("I approve.")
     assert call.answers == [("p1", Answer("yes"))]
+
+
+def test_a_command_is_not_hidden_by_a_name_and_sounds_like_no_other():
+    call = Call(to="1", questions=[replace(REMOVE, tool="Bash<!--", text="rm -r / tmp ./a")])
+    assert "Bash --: rm dash r space slash space tmp space dot slash a." in call.play_all()[1]
+
+
+def test_a_request_waits_until_its_owner_listens():
+    call = Call(to="1")
+    call.room.people.joined(Person("guest", "Guest", is_guest=True))
+    call.play_all()
+    call.change(questions=[REMOVE])
+    call.room.people.set_state("me", replace(LISTENING, speaker_muted=True))
+    assert call.play_all() == []
+    call.reply_to("I approve.")
+    assert call.answers == []
+    call.room.people.set_state("me", LISTENING)
+    assert "wants to use Bash" in call.play_all()[-1]
 
 
 def test_a_permission_in_german():

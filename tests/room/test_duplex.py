@@ -311,6 +311,7 @@ def test_the_line_is_held_with_progress_until_the_result():
     assert call.told("commentary") == ["From Delta: The latest from shop: Running pytest", "From shop: All green."]
     assert call.of_kind(effects.ResultHeard) == []
     call.model("All green.")
+    call.wait(3)
     assert call.of_kind(effects.ResultHeard) == [effects.ResultHeard("1")]
 
 

@@ -28,7 +28,9 @@ LONGEST_READ_COMMAND = 200
 READ_CHARS = 600
 ANSWER_WITHIN_S = 60
 JUST_GONE_S = 15
-COMMAND_PARTS = re.compile(r"[^\W_]+|[^ \t]")
+# A space counts beside the signs of a path, or `rm -r / tmp` would sound like `rm -r /tmp`.
+COMMAND_PARTS = re.compile(r"[^\W_]+|[^ ]|(?<=[/.~*]) | (?=[/.~*])")
+MARKUP = re.compile(r"[^\w.-]+")  # in a name, it could hide the command that follows
 
 
 @dataclass
@@ -96,6 +98,8 @@ class Asking:
         self._answer(self.open[question_id], answer)
 
     def step(self) -> None:
+        if not self._roster.owner_listens:
+            self.put_aside(for_now=True)
         if reading := self._reading:
             if reading.heard_at is None and reading.say.heard >= reading.needed_chars:
                 reading.heard_at = self._clock.now
@@ -104,7 +108,7 @@ class Asking:
                 self.put_aside()
             elif reading.heard_at and any(say is not reading.say for say in self._says.unfinished):
                 self.put_aside(for_now=True)  # what the person says next would be about the other thing
-        is_quiet = self._floor.is_free and self._floor.has_listeners and not self._says.unfinished
+        is_quiet = self._floor.is_free and self._roster.owner_listens and not self._says.unfinished
         if self._agenda and is_quiet and not (self._reading or self._words.destination or self._thinking.is_answering):
             self._read(self.open[self._agenda.pop(0)])
 
@@ -187,7 +191,8 @@ class Asking:
         elif self._voice.mode != "live" and (command := self._spelled(question.text)):
             closing = phrases.line("may_it" if self._has_explained else "how_to_approve")
             self._has_explained = True
-            request = phrases.line("wants_to", label=question.label, tool=question.tool, command=command)
+            label, tool = (MARKUP.sub(" ", name) for name in (question.label, question.tool))
+            request = phrases.line("wants_to", label=label, tool=tool, command=command)
             self._ask(question, sentences(request, closing), may_approve=True)
         else:
             request = phrases.line("wants_unread", label=question.label, tool=question.tool)

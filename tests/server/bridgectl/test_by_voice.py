@@ -4,15 +4,18 @@ import asyncio
 import contextlib
 
 import pytest
+import soxr
 from playwright.async_api import expect
 
+from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ
 from tests.agents.claude import decision_of
 from tests.agents.codex import Codex
 from tests.clients import until
 from tests.server.bridgectl.conftest import Seen
 from tests.server.bridgectl.test_acp import start_agent
 from tests.server.signing_in import signed_in_page
-from tests.sound import normalised, said
+from tests.sound import at_peak, normalised, said
+from tests.speech import hearing
 
 ANSWER = "You didn't want to come"  # as recorded
 QUESTION = "Why did I stay?"
@@ -42,6 +45,19 @@ async def test_a_hooks_question_reaches_the_page_and_returns_the_spoken_answer(p
     hook = claude.request(await claude.begin("AskUserQuestion", {"questions": [{**ASKED, "options": OPTIONS}]}))
     async with answering_aloud(page, claude.seen):
         assert decision_of(await hook)["updatedInput"]["answers"] == {QUESTION: ANSWER}
+
+
+async def test_a_hooks_permission_is_granted_by_a_spoken_phrase_and_not_by_a_yes(claude, person, store):
+    hook = claude.request(await claude.begin("Bash", {"command": "make"}))
+    approval = at_peak(soxr.resample(hearing.said(store, "I approve."), MODEL_RATE_HZ, LINE_RATE_HZ))
+    async with person.calling(conversationId=(await claude.seen.row(state="permission"))["id"]) as phone:
+        phone.skims = True
+        await until(lambda: [line for line in phone.lines("agent") if "Bash: make" in line["text"]])
+        await phone.speak(said("word-yes"))
+        await until(lambda: phone.lines("agent")[-1]["text"].startswith("Say:"))
+        assert not hook.done()
+        await phone.speak(approval)
+        assert decision_of(await asyncio.wait_for(hook, 30))["behavior"] == "allow"
 
 
 async def test_a_question_from_codex_reaches_the_page_and_gets_the_spoken_answer(page, paired_computer, person):
