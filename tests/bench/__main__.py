@@ -16,6 +16,7 @@ BENCHMARKS = (
     "accounts",
     "rings",
     "control",
+    "notes",
     "delta",
     "providers",
     "live",
