@@ -34,7 +34,7 @@ class Replay:
         self._follow(self._turns.release())
         return self._ended.parts
 
-    def _embed(self, stretch, sound, urgently):
+    def _embed(self, stretch, sound):
         self.tracker.embedded(stretch, self._encoder.embed(sound), len(sound) / MODEL_RATE_HZ)
 
     def _follow(self, steps):

@@ -91,7 +91,7 @@ def test_a_wheel_that_cannot_be_fetched_names_where_to_put_it(tmp_path, monkeypa
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 80), st.none() | st.integers(0, 30))), st.integers(0, 30))
 def test_no_word_is_lost_or_repeated_wherever_voices_change(bursts, length):
-    def embed(stretch, sound, _):
+    def embed(stretch, sound):
         tracker.embedded(stretch, of_speaker(int(sound[0]), 1).total, len(sound) / MODEL_RATE_HZ)
 
     tracker, words = Tracker(KnownVoices(itertools.count(1)), embed), [f"{number}." for number in range(30)]

@@ -35,13 +35,14 @@ class Following:
         for job in self._jobs.values():
             job.cancel()
 
-    def _embed(self, stretch: Stretch, sound: Samples, urgently: bool) -> None:
+    def _embed(self, stretch: Stretch, sound: Samples) -> None:
         if not self.has_model:
             return
         if shorter := self._jobs.get(stretch):
             shorter.cancel()
         embed = functools.partial(self._encoder.result().embed, sound)
-        job = self._jobs[stretch] = self._pool.run(Priority.PHRASE if urgently else Priority.SPECULATIVE, embed)
+        # In line with the phrases, or on a busy server the words would always come first and the voice never.
+        job = self._jobs[stretch] = self._pool.run(Priority.PHRASE, embed)
         job.add_done_callback(functools.partial(self._embedded, stretch, len(sound) / MODEL_RATE_HZ))
 
     def _embedded(self, stretch: Stretch, seconds: float, job: asyncio.Future[Samples]) -> None:

@@ -39,8 +39,8 @@ class Part:
     match: Match
 
 
-# Starts embedding the sound, urgently or not, and answers with `Tracker.embedded`.
-Embed = Callable[[Stretch, Samples, bool], None]
+# Starts embedding the sound, and answers with `Tracker.embedded`.
+Embed = Callable[[Stretch, Samples], None]
 
 
 class Tracker:
@@ -53,13 +53,13 @@ class Tracker:
         self._windows.append(window)
         self._voiced_ms += WINDOW_MS
         if self._open_ms >= STRETCH_MS:
-            self._measure(urgently=self.in_a_hurry)
+            self._measure()
             self._cut()
         elif self.in_a_hurry and self._open_ms == GLANCE_MS:
-            self._measure(urgently=True)
+            self._measure()
 
     def paused(self) -> None:
-        self._measure(urgently=True)
+        self._measure()
 
     def resumed(self, pause_ms: int, text_so_far: str | None) -> None:
         if pause_ms >= CHANGE_PAUSE_MS:
@@ -99,11 +99,11 @@ class Tracker:
         self._stretches.append(Stretch(self._voiced_ms, words_before, word_before))
         self._windows = []
 
-    def _measure(self, *, urgently: bool) -> None:
+    def _measure(self) -> None:
         stretch = self._stretches[-1]
         if self._open_ms >= max(SHORTEST_MS, min(stretch.asked_ms * GROWTH, STRETCH_MS)):
             stretch.asked_ms = self._open_ms
-            self._embed(stretch, np.concatenate(self._windows), urgently)
+            self._embed(stretch, np.concatenate(self._windows))
 
     def _runs(self) -> list[tuple[Stretch, Voiceprint]]:
         """Neighbouring stretches that sound alike, by the first of them."""
