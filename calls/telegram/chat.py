@@ -98,8 +98,8 @@ class Chat:
             self._reply(anchor, text)
 
     def _typed(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-        """Speech can be misheard, so it is never a command or the number of a button."""
-        return None if self.incoming.sound_id else pattern.fullmatch(text)
+        """Speech can be misheard, and what is forwarded is another's, so neither is a command or a button's number."""
+        return None if self.incoming.sound_id or self.incoming.is_forwarded else pattern.fullmatch(text)
 
     def _show_transcript(self, text: str) -> None:
         if not text:

@@ -135,6 +135,7 @@ def _incoming(update: Update) -> Incoming:
     return Incoming(
         *origin,
         text=message.text or "",
+        is_forwarded=bool(message.forward_origin),
         reply_to=replied.message_id if replied else None,
         replied_sender_id=replied.from_user.id if replied and replied.from_user else None,
         moved_to=message.migrate_to_chat_id,

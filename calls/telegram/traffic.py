@@ -26,6 +26,7 @@ class Incoming:
     message_id: int = 0  # for a press, of the message that has the button
     text: str = ""  # for a press, the button's data
     press_id: str = ""
+    is_forwarded: bool = False
     reply_to: int | None = None
     replied_sender_id: int | None = None
     moved_to: int | None = None  # its group has become a supergroup, with this id

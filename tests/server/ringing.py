@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from calls.models import Call, Callback, Dispatch, Ring
+from calls.models import Call, Callback, Device, Dispatch, Ring, Webhook
 from calls.rings import jobs, ringing, routes
 from calls.runtime.database import in_database
 from tests.notifiers import Hook, PushService
@@ -37,6 +37,9 @@ def running_worker(url):
 def worker(running_worker, monkeypatch):
     monkeypatch.setattr(jobs, "app", SimpleNamespace(send_task=functools.partial(app.send_task, queue=QUEUE)))
     monkeypatch.setattr(settings, "PRIVATE_HOSTS", {"127.0.0.1"})
+    yield
+    for route in (Device, Webhook):  # or a later sweep would post to a port that another stand-in has by then
+        route.objects.all().delete()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Ringing in a real browser."""
 
+import asyncio
 import json
 
 import pytest
@@ -70,8 +71,9 @@ async def test_a_task_given_by_voice_rings_back_and_the_result_is_heard_first(pe
         await page.wait_for_function("() => loudest > 0.05")
         await expect(card(page)).to_be_hidden()
         call = await (await started.value).json()
-        while not (transcript := (await person.record(call))["transcript"]):
-            await page.wait_for_timeout(50)
+        async with asyncio.timeout(30):
+            while not (transcript := (await person.record(call))["transcript"]):
+                await page.wait_for_timeout(50)
         assert transcript[0]["text"].endswith("The checkout works again.")
     assert [ring["state"] for ring in await person.ok("GET", "/voice/rings")] == ["accepted"]
 

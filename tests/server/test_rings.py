@@ -127,8 +127,8 @@ async def test_starting_a_call_picks_up_a_ring_that_the_person_knows_of_and_puts
 async def test_a_ring_that_is_accepted_at_its_last_moment_keeps_its_result(person, machine, pager, monkeypatch):
     await finish_task(person, await machine.start(), "Done.")
     await pager.report(ring := await pager.ring())
-    await let_pass(person, 32)
-    monkeypatch.setattr("calls.admission.fetch_for_call", lambda *_: age(person.account, 13))
+    await let_pass(person, 37)
+    monkeypatch.setattr("calls.admission.fetch_for_call", lambda *_: age(person.account, 8))
     await person.reserve(ringId=ring["id"])
     assert (await states(person), await callbacks(person)) == (["claimed"], 1)
 

@@ -295,6 +295,7 @@ async def test_in_a_group_only_the_bound_person_is_obeyed(telegram, person, mach
     assert (asked["chat"], labels(asked)[0]) == (supergroup, "1. Allow")
     bot.write("1", reply_to=asked, sender=1)
     bot.write("/switch duty off", sender=1)
+    bot.write("/switch duty off", forward_origin={"type": "user", "date": 1, "sender_user": user(1)})
     bot.write("1")
     bot.write("/status@other_bot")
     await flushed(bot)
