@@ -1,19 +1,26 @@
 """Stands in for Claude Code: one process that runs the hooks in its settings, and a transcript.
 
-The events have the fields of the `*HookInput` types in claude-agent-sdk 0.2.205. Those that it has no type for, and
-the transcript's entries, are as Claude Code 2.1.358 wrote them.
+Events and outputs are held against claude_schema.json.gz: the hook types of claude-agent-sdk 0.2.205 (© Anthropic,
+MIT) as pydantic writes them, with no other fields allowed. Events that it has no type for, and the transcript's
+entries, are as Claude Code 2.1.358 wrote them.
 """
 
 import asyncio
+import gzip
 import itertools
 import json
 import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from uuid import uuid4
+
+import jsonschema
 
 from tests.agents.computer import Ran
 
+SCHEMA = json.loads(gzip.decompress(Path(__file__).with_name("claude_schema.json.gz").read_bytes()))
+UNTYPED = ("SessionStart", "SessionEnd", "Interrupt")
 RUNS_COMMANDS = """
 import json, subprocess, sys, threading
 printing = threading.Lock()
@@ -24,6 +31,11 @@ def run(number, command, given):
 for line in sys.stdin:
     threading.Thread(target=run, args=json.loads(line), daemon=True).start()
 """
+
+
+def checked(type_name, value):
+    jsonschema.Draft202012Validator({**SCHEMA, "$ref": f"#/$defs/{type_name}"}).validate(value)
+    return value
 
 
 def entry(role, content, **fields):
@@ -61,7 +73,10 @@ class Claude:
     def fire(self, name, **fields):
         """Returns the run of the hook that Claude Code waits for."""
         event = {"session_id": self.session_id, "transcript_path": str(self.transcript), "hook_event_name": name}
-        event |= {"cwd": str(self.computer.home / "shop"), "prompt_id": self.prompt_id, **fields}
+        event |= {"cwd": str(self.computer.home / "shop"), **fields}
+        event |= {"prompt_id": self.prompt_id} if self.prompt_id else {}
+        if name not in UNTYPED:
+            checked(f"{name}HookInput", event)
         groups = json.loads((self.computer.claude_folder / "settings.json").read_bytes())["hooks"][name]
         for handler in groups[-1]["hooks"]:
             if handler.get("asyncRewake"):
@@ -121,8 +136,10 @@ class Claude:
                 awaited.set_result(Ran(*ran))
 
 
-def decision_of(ran):
+def output_of(ran, event):
     assert (ran.code, ran.err) == (0, "")
-    output = json.loads(ran.out)["hookSpecificOutput"]
-    assert output["hookEventName"] == "PermissionRequest"
-    return output["decision"]
+    return checked(f"{event}HookSpecificOutput", json.loads(ran.out)["hookSpecificOutput"])
+
+
+def decision_of(ran):
+    return output_of(ran, "PermissionRequest")["decision"]

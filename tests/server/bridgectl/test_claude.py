@@ -1,6 +1,4 @@
-import json
-
-from tests.agents.claude import Claude, decision_of, reply
+from tests.agents.claude import Claude, decision_of, output_of, reply
 from tests.agents.computer import eventually
 from tests.server.bridgectl.conftest import Seen
 
@@ -59,7 +57,7 @@ async def test_a_supplement_joins_the_turn_after_the_next_tool_call(claude):
     relay = await claude.seen.tell("Mind the tax", route="supplement")
     await claude.seen.receipt(relay, "held_far_side")
     ran = await eventually(lambda: claude.complete(call), lambda ran: ran.out)
-    assert json.loads(ran.out)["hookSpecificOutput"]["additionalContext"].endswith("Mind the tax")
+    assert output_of(ran, "PostToolUse")["additionalContext"].endswith("Mind the tax")
     await claude.seen.receipt(relay, "delivered")
     too_late = await claude.seen.tell("And the shipping", route="supplement")
     await claude.seen.receipt(too_late, "held_far_side")

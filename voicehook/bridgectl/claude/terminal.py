@@ -21,6 +21,7 @@ LONGEST_SUPPLEMENT = 10_000 - len(WHOSE_WORDS)  # Claude Code cuts added context
 WAKES_WITHIN_S = 20
 MOST_CALLS = 200
 ENDS_A_TURN = ("Stop", "StopFailure", "Interrupt")
+ENDLESS = ("shell", "monitor")  # background tasks that may run for as long as the session
 DIALOGS = ("elicitation_dialog", "elicitation_url_dialog")
 
 
@@ -137,7 +138,8 @@ class Terminal(Session):
         if event["hook_event_name"] == "StopFailure":
             reply = reply or f"The turn ended with an error: {event.get('error')}"
         background, is_interrupted = event.get("background_tasks") or [], event["hook_event_name"] == "Interrupt"
-        awaited = next((task.get("description") or "a helper" for task in background if "command" not in task), "")
+        helpers = [task["description"] or task["type"] for task in background if task["type"] not in ENDLESS]
+        awaited = next(iter(helpers), "")
         resting = {"working": False, "activity": "", "awaiting": "child" if background else "", "awaited": awaited}
         self.update(interrupted=is_interrupted)
         reading = spawn(self._catch_up_with(prompt_id, reply))
