@@ -78,10 +78,13 @@ def test_queued_words_are_called_sent_only_once_they_have_arrived():
     call.talk("Then tidy up.")
     assert call.listen(2) == ["blog is still working, and will get that next."]
     (words,) = call.of(effects.HandOver)
+    call.change("2", receipts={words.key: "held"})
+    assert call.play_all() == ["Your words are waiting in its terminal."]
     call.change("2", receipts={words.key: "delivered"})
     assert call.play_all() == ["Sent."]
     assert [line["receipt"] for line in call.received("me", "transcript") if "receipt" in line] == [
         "queued",
+        "held",
         "delivered",
     ]
 

@@ -22,6 +22,7 @@ async def test_a_spoken_task_goes_to_the_conversation_and_its_reply_is_read(pers
     terminal = await machine.start(messages=[message("Ready.")])
     row = await terminal.row(person)
     async with person.calling(conversationId=row["id"]) as phone:
+        phone.skims = True
         await until(lambda: heard(phone, "You are on with shop"))
         assert [line["text"] for line in phone.topic("transcript") if line.get("earlier")] == ["Ready."]
         await phone.speak(said("libri-3005-163389-0007"))
@@ -61,6 +62,7 @@ async def test_words_cut_short_by_a_hang_up_are_stored_once_and_not_sent(person,
 async def test_a_permission_is_shown_read_and_approved_and_a_stale_card_is_refused(person, machine):
     terminal = await machine.start()
     async with person.calling() as phone:
+        phone.skims = True
         await terminal.request("ls")
         (stale,) = await until(
             lambda: [change["item"] for change in phone.topic("delta.decisions") if "item" in change]

@@ -58,7 +58,7 @@ class Words:
         if not lines or lines[0].receipt == receipt:
             return
         self.awaited[key] = [replace(line, receipt=receipt) for line in lines]
-        for line in self.awaited[key] if receipt in ON_THEIR_WAY else self.awaited.pop(key):
+        for line in self.awaited[key] if receipt in (*ON_THEIR_WAY, "held") else self.awaited.pop(key):
             self._outbox.send(line, self._roster.people)
         if receipt == "delivered":
             self._voice.speak(self._voice.phrases.line("relay_delivered"), fixed=True, aside=True)
