@@ -83,7 +83,12 @@ def test_however_the_text_is_cut_each_word_is_spoken_once(pieces, data):
     [
         ("Why is it slow?", True, True),
         ("Delta, could you explain the plan?", True, False),
+        ("Delta why is it slow? Is it the cache?", True, False),
+        ("Why is it slow, Delta?", True, False),
         ("Delta, can you run the tests?", False, True),
+        ("Delta is too large for the patch.", False, True),
+        ("Delta, why is it red? Fix it and push.", False, True),
+        ("Why does it fail? Delta encoding worked before.", False, True),
         ("When you are done, push it.", False, True),
         ("Ada, why is it slow?", False, True),
         ("Who is here?", False, False),

@@ -17,6 +17,7 @@ from calls.room.effects import Effect, Keep
 from calls.room.floor import Floor
 from calls.room.queue import SayQueue
 from calls.room.roster import Roster
+from calls.room.say import SENTENCE_BREAK
 from calls.room.work import LINE_PREFIX, Work, Works
 
 # With a persona they come to 9,500 characters, which leaves room to answer in a context of 4,096 tokens.
@@ -61,17 +62,25 @@ class Consulting:
         """Whether the turn is the model's alone. It may also try a question that is on its way to the agents."""
         if not self.thinking.is_ready or address.by == "name":
             return False
-        phrases = self._voice.phrases
         if not self._roster.operators:
             self.thinking.answer(self._prompt(text), instead, within_s=PATIENT_S)
             return True
-        if not phrases.search("question", phrases.without_courtesy(address.rest)):
-            return False
-        if address.calls_delta:
+        if self._asks_only_delta(text, address):
             self.thinking.answer(self._prompt(address.rest), instead, within_s=HURRIED_S)
-        elif self._may_answer_beside_agents:
+            return True
+        if not address.calls_delta and self._is_question(address.rest) and self._may_answer_beside_agents:
             self.thinking.answer(self._prompt(address.rest), lambda: None, within_s=PATIENT_S, gives_way=True)
-        return address.calls_delta
+        return False
+
+    def _asks_only_delta(self, text: str, address: Address) -> bool:
+        """Unlike "Delta is too large." or "Delta, why is it red? Fix it.", which an agent must not wait for."""
+        if not (address.calls_delta and all(map(self._is_question, SENTENCE_BREAK.split(address.rest.strip())))):
+            return False
+        before, _, after = text.partition(address.rest)
+        return bool(after.strip()) or before.rstrip().endswith(tuple(",:.!?")) or text.endswith("?")
+
+    def _is_question(self, text: str) -> bool:
+        return bool(self._voice.phrases.search("question", self._voice.phrases.without_courtesy(text)))
 
     @property
     def _may_answer_beside_agents(self) -> bool:
