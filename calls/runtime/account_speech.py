@@ -15,15 +15,13 @@ from accounts.models import Account, VoiceSettings
 from billing.limits import admit
 from billing.models import Unit
 from billing.prices import LOCAL, Rate, rate_for
-from billing.tabs import LEASE, Tab
 from calls.runtime.cloud import SLOW_S
 from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.hiring import Hire
-from calls.runtime.meter import write
-from calls.runtime.till import Till, price_of
+from calls.runtime.purchase import Purchase
+from calls.runtime.till import price_of
 from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ, Samples
-from calls.speech.cloud.link import Link
 from calls.speech.cloud.recogniser import CloudRecogniser
 from calls.speech.cloud.rendition import CloudRendition, spoken
 from calls.speech.cloud.voice import CloudVoice
@@ -33,8 +31,7 @@ from calls.speech.pool import Priority
 from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.synthesis.rendition import Rendition
 from calls.speech.text.speakable import clauses
-from voicehook.background import spawn
-from voicehook.providers import ANSWER_WITHIN_S, Job, ProviderFailed
+from voicehook.providers import Job, ProviderFailed
 from voicehook.refusal import Refusal
 
 MOST_MS_A_CHARACTER = 150
@@ -50,10 +47,10 @@ async def recogniser_for(
     """
     preferences, language, hire, rates = await in_database(_terms, account, Job.RECOGNITION, language)
     vocabulary = Vocabulary(preferences.vocabulary)
-    async with _Purchase(account, origin, hire) as purchase:
+    async with Purchase(account.pk, origin, hire) as purchase:
         await purchase.hold(price_of(rates, [total_ms]))
-        if purchase.link:
-            remote = CloudRecogniser(purchase.link, language)
+        if link := purchase.link():
+            remote = CloudRecogniser(link, language)
             yield lambda speech: remote.recognise(speech, vocabulary)
             return
         local = (await ears_for(language, preferences)).recogniser
@@ -89,8 +86,8 @@ async def hearing_for(account: Account, origin: str, language: str) -> AsyncIter
     preferences, language, hire, _ = await in_database(_terms, account, Job.RECOGNITION, language)
     local_rate = await in_database(rate_for, account.pk, LOCAL, Job.RECOGNITION, Unit.MILLISECONDS)
     ears = await ears_for(language, preferences)
-    async with _Purchase(account, origin, hire, SLOW_S) as purchase:
-        link = purchase.link
+    async with Purchase(account.pk, origin, hire) as purchase:
+        link = purchase.link(SLOW_S)
 
         def provider_failure() -> Refusal | None:
             return link.failure if link and isinstance(link.failure, ProviderFailed) else None
@@ -113,8 +110,8 @@ async def speech_for(
     """Gives the text's sound in pieces, at the line's rate. The most that it can cost is held from the start."""
     preferences, language, hire, rates = await in_database(_terms, account, Job.SYNTHESIS, language)
     parts = await asyncio.to_thread(lambda: [spoken(clause) for clause in clauses(text, language)])
-    async with _Purchase(account, origin, hire) as purchase:
-        if hire and (link := purchase.link):
+    async with Purchase(account.pk, origin, hire) as purchase:
+        if hire and (link := purchase.link()):
             await purchase.hold(sum(price_of(rates, link.service.most_to_say(part)) for part in parts))
             name = next(iter(hire.voices_in(language).values()))
             yield _pieces(CloudRendition(CloudVoice(link, name, language), text).next_piece)
@@ -152,39 +149,3 @@ def _terms(account: Account, job: Job, language: str) -> _Terms:
     hire = Hire.of(preferences, job, language := language or preferences.language)
     rates = hire.rates if hire else (rate_for(account.pk, LOCAL, job, Unit.MILLISECONDS),)
     return _Terms(preferences, language, hire, rates)
-
-
-class _Purchase:
-    """A tab that reserves for each request, stays alive between them, and is closed however its work ends."""
-
-    def __init__(self, account: Account, origin: str, hire: Hire | None, slow_s: float = ANSWER_WITHIN_S) -> None:
-        self._tab, self._total = Tab(account.pk, origin, is_billed=bool(hire)), 0
-        self.till = Till(self._tab, self._reserve)
-        self.link: Link | None = hire.link(self.till, slow_s) if hire else None
-
-    async def __aenter__(self) -> "_Purchase":
-        self._renewing = asyncio.create_task(self._keep_alive())
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        self._renewing.cancel()
-        await asyncio.shield(spawn(self._close()))
-
-    async def hold(self, total: int) -> None:
-        self._total = total
-        if total:
-            await self._reserve()
-
-    async def _reserve(self) -> None:
-        await in_database(self._tab.reserve, max(self.till.held, self._total - self._tab.cost, 1))
-
-    async def _keep_alive(self) -> None:
-        while True:
-            await asyncio.sleep(LEASE.total_seconds() / 4)
-            with contextlib.suppress(Refusal):  # the next request meets it too
-                await (self._reserve() if self._tab.covered else in_database(self._tab.report))
-
-    async def _close(self) -> None:
-        if self.link:
-            await self.link.close()
-        await write(self._tab, self._tab.close)

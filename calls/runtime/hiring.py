@@ -1,9 +1,11 @@
-"""The providers that an account has chosen for speech, at today's prices."""
+"""The providers that an account has chosen, at today's prices."""
 
 import functools
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from django.db import Error
 
 from accounts.models import Provider, VoiceSettings
 from accounts.providers import ProviderUnavailable, note_failure, provider_for
@@ -24,6 +26,16 @@ IN_A_BUSY_SECOND = {Unit.MILLISECONDS: 1000, Unit.CHARACTERS: 20, Unit.INPUT_TOK
 
 def wants_providers(preferences: VoiceSettings) -> bool:
     return bool(preferences.recognition_provider_id or preferences.synthesis_provider_id)
+
+
+async def report(refusal: Refusal) -> None:
+    """If it is a provider's failure. This never raises, for the work has yet to be charged."""
+    if isinstance(refusal, ProviderFailed):
+        log.warning("%s", refusal.detail)
+        try:
+            await in_database(note_failure, refusal)
+        except Error:
+            log.exception("Cannot note that %s asked for a rest", refusal.provider)
 
 
 @dataclass(frozen=True)
@@ -53,10 +65,7 @@ class Hire:
 
     def link(self, till: Till, slow_s: float, lost: Callable[[Refusal], None] = lambda _: None) -> Link:
         def note(refusal: Refusal) -> None:
-            if isinstance(refusal, ProviderFailed):
-                log.warning("%s", refusal.detail)
-                if refusal.rest_s:
-                    spawn(in_database(note_failure, refusal))
+            spawn(report(refusal))
             lost(refusal)
 
         pay = functools.partial(till.pay, self.rates)

@@ -1,19 +1,14 @@
 """An account's language model, on any OpenAI-compatible endpoint. It is given text, and no tools."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from accounts.models import Account, VoiceSettings
-from accounts.providers import note_failure
-from billing.tabs import Tab
 from calls.room.delta.prompts import Prompt
-from calls.runtime.database import in_database
-from calls.runtime.hiring import Hire
-from calls.runtime.till import Till
-from voicehook.background import spawn
+from calls.runtime.hiring import Hire, report
+from calls.runtime.purchase import Purchase
 from voicehook.providers import Job, Kind, ProviderFailed, openai_client, provider_failures
 from voicehook.refusal import Refusal
 from voicehook.schema import printable
@@ -21,9 +16,7 @@ from voicehook.schema import printable
 if TYPE_CHECKING:
     from openai.types import CompletionUsage
 
-log = logging.getLogger(__name__)
-
-WITHIN_S = 90  # under the lease of a reservation
+WITHIN_S = 90
 TEMPLATE_TOKENS = 100  # that a server wraps around the messages
 BYTES_A_TOKEN, MOST_CHARS_A_TOKEN = 3, 10
 
@@ -61,25 +54,18 @@ class LanguageModel:
 
     async def write(self, prompt: Prompt, take: Callable[[str], None], usage: Usage) -> None:
         """Hands over each piece as it comes. However this ends, `usage` has been charged."""
-        tab = Tab(self._account_id, self._origin)
-
-        async def reserve() -> None:
-            await in_database(tab.reserve, till.held)
-
-        till = Till(tab, reserve)
         sent_bytes = sum(len(text.encode()) for _, text in prompt.messages)
-        try:
-            async with till.pay(self._hire.rates, (sent_bytes + TEMPLATE_TOKENS, prompt.most_tokens)) as bill:
-                try:
-                    await self._ask(prompt, take, usage, sent_bytes)
-                finally:
-                    bill.used = usage.input, usage.output
-        except ProviderFailed as failure:
-            log.warning("%s", failure.detail)
-            await in_database(note_failure, failure)
-            raise
-        finally:
-            await asyncio.shield(spawn(in_database(tab.close)))
+        async with (
+            Purchase(self._account_id, self._origin, self._hire) as purchase,
+            purchase.till.pay(self._hire.rates, (sent_bytes + TEMPLATE_TOKENS, prompt.most_tokens)) as bill,
+        ):
+            try:
+                await self._ask(prompt, take, usage, sent_bytes)
+            except ProviderFailed as failure:
+                await report(failure)
+                raise
+            finally:
+                bill.used = usage.input, usage.output
 
     async def _ask(self, prompt: Prompt, take: Callable[[str], None], usage: Usage, sent_bytes: int) -> None:
         """Tokens are counted only in the last chunk. Until that has come, they are estimated."""

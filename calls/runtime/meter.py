@@ -85,7 +85,7 @@ class Meter:
     def __init__(
         self, call: Call, hires: Hires, airtime: Airtime, change: Callable[[], AbstractContextManager[Room]]
     ) -> None:
-        self._tab = Tab(call.account_id, call.origin, is_billed=bool(hires.by_job))
+        self._tab = Tab(call.account_id, call.origin, is_billed=any(hire.per_second for hire in hires.by_job.values()))
         self.till = Till(self._tab, self._cover_requests)
         self._hired = dict(hires.by_job)
         self._hired_ms = dict.fromkeys(SPEECH_JOBS, 0)  # airtime that a provider bills, and local speech does not

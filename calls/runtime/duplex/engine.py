@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import contextlib
 import logging
 import time
 from collections.abc import Callable, Collection
@@ -11,7 +10,6 @@ from contextlib import AbstractContextManager
 from django.conf.locale import LANG_INFO
 
 from accounts.models import VoiceSettings
-from accounts.providers import note_failure
 from calls.conversations import outlook
 from calls.endings import CallOver
 from calls.models import Call
@@ -25,10 +23,9 @@ from calls.runtime.duplex.meter import DuplexMeter
 from calls.runtime.duplex.offer import hire_for
 from calls.runtime.duplex.session import Event, Session, config, started
 from calls.runtime.duplex.uplink import Uplink
-from calls.runtime.hiring import Hire
+from calls.runtime.hiring import Hire, report
 from calls.runtime.line import Line
 from calls.speech.audio import from_pcm
-from voicehook.providers import ProviderFailed
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
@@ -107,10 +104,7 @@ class Duplex:
             reason = await self._converse(person, hire, meter)
         except Refusal as refusal:
             self._refusal, reason = refusal, reason if self._dialogue else refusal.reason
-            if isinstance(refusal, ProviderFailed):
-                log.warning("%s", refusal.detail)
-                with contextlib.suppress(Exception):  # the call must still be charged and stored
-                    await in_database(note_failure, refusal)
+            await report(refusal)
         except Exception:
             log.exception("The live session of call %s failed", self._call.pk)
             self._refusal = CallOver(reason := "server_error")
