@@ -17,6 +17,7 @@ from calls.models import Conversation, Relay
 from calls.runtime.database import in_database
 from calls.runtime.hiring import Hire
 from calls.runtime.language_model import LanguageModel, Usage, hire_model
+from calls.runtime.stopping import unless_stopping
 from voicehook import news
 from voicehook.background import spawn
 from voicehook.refusal import Refusal
@@ -38,16 +39,18 @@ def _on_words(conversation: Conversation, **_: object) -> None:
 async def _answer_all(conversation_id: UUID) -> None:
     while relay := await in_database(record.take_next, conversation_id):
         pieces: list[str] = []
-        problem = ""
+        problem, is_stopping = "", False
         try:
             await _write(relay, pieces)
         except Refusal as refusal:
-            problem = refusal.detail
+            problem, is_stopping = refusal.detail, refusal.reason == "server_restart"
         except Exception:
             log.exception("Cannot answer in conversation %s", conversation_id)
             problem = "The server ran into an error with that. Its log says where."
         text = "\n\n".join(filter(None, ["".join(pieces).strip(), problem]))
         await in_database(record.finish, relay, text, is_answer=not problem)
+        if is_stopping:  # a request that began now could not be settled
+            return
 
 
 async def _write(relay: Relay, pieces: list[str]) -> None:
@@ -55,7 +58,7 @@ async def _write(relay: Relay, pieces: list[str]) -> None:
     hire, prompt = await in_database(lambda: (_admitted(conversation), record.prompt_for(relay)))
     model = LanguageModel(hire, conversation.account_id, f"assistant:{conversation.pk}")
     async with contextlib.aclosing(model):
-        writing, shown = asyncio.create_task(model.write(prompt, pieces.append, Usage())), 0
+        writing, shown = asyncio.create_task(unless_stopping(model.write(prompt, pieces.append, Usage()))), 0
         while (await asyncio.wait([writing], timeout=DRAFT_EVERY_S))[1]:
             if len(pieces) > shown:
                 shown = len(pieces)

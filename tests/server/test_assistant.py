@@ -7,14 +7,18 @@ import pytest
 from django.utils import timezone
 from playwright.async_api import expect
 
+from billing.models import Reservation
 from calls.assistant.record import tidy_up
 from calls.conversations.reports import notice_silent_machines
+from calls.endings import message_for
 from calls.models import Call, Conversation
 from calls.runtime import call_agent
 from calls.runtime.database import in_database
+from calls.runtime.stopping import interrupt_all
 from tests.clients import until
 from tests.providers.chat import DROP, STALL, Compatible
 from tests.server.chromium import button
+from tests.server.conftest import on_server
 from tests.server.signing_in import signed_in_page
 from tests.server.test_cloud_speech import charges
 from tests.server.test_control import data, typed
@@ -74,6 +78,16 @@ async def test_a_failure_is_told_in_the_conversation_and_the_words_count_for_the
     await person.ok("POST", f"{path}/relay", {"text": "Try again."})
     assert (await journal(person, path, 4))[3] == "A language."
     assert model.prompt.endswith("What is Rust?\n\nTry again.")
+
+
+async def test_a_server_that_is_stopped_settles_the_answer_and_so_latches_nobody(person, model):
+    path, model.script = await opened(person), [STALL]
+    await person.ok("POST", f"{path}/relay", {"text": "Hello"})
+    await until(lambda: model.asked)
+    await asyncio.to_thread(on_server, interrupt_all())
+    assert not await in_database(Reservation.objects.filter(account=person.account).exists)
+    assert (await journal(person, path, 2))[1] == message_for("server_restart")
+    assert (await charges(person.account))["input_tokens"] > 100
 
 
 async def test_a_lost_answer_is_owned_up_to_and_old_conversations_end(person, model):
