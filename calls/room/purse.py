@@ -1,6 +1,6 @@
 """Money in a call: its running cost, one warning, a goodbye while that can still be paid for, and then the end.
 
-Amounts are micro-USD. A call that costs nothing never opens its purse.
+Amounts are micro-USD. A call whose speech costs nothing is never funded.
 """
 
 import math
@@ -55,6 +55,8 @@ class Purse:
     _covered: int = 0
     _cost: int = 0
     _cost_when_funded: int = 0
+    _model_cost: int = 0
+    _eur_per_usd: float | None = None
     _past_costs: deque[int] = field(default_factory=lambda: deque(maxlen=LONGEST_PAST_S))
     _warning: str = ""
 
@@ -62,6 +64,7 @@ class Purse:
         if self._parting.is_final:
             return
         self._tariff, self._funds, self._cost_when_funded = tariff, funds, tariff.cost()
+        self._eur_per_usd = tariff.eur_per_usd
         # A limit that is lowered meanwhile leaves the call enough of what it had to say goodbye.
         for_goodbye = min(self._covered, self._cost_when_funded + (GOODBYE_S - 1) * tariff.most_per_second)
         self._covered = max(funds.covered, for_goodbye)
@@ -73,8 +76,14 @@ class Purse:
             self._cost = cost
             self._outbox.send(self._running_cost(), self._roster.everyone)
 
+    def tell_model_cost(self, total: int, eur_per_usd: float | None) -> None:
+        """It is only shown, because each request to the language model reserves for itself."""
+        if total != self._model_cost:
+            self._model_cost, self._eur_per_usd = total, eur_per_usd
+            self._outbox.send(self._running_cost(), self._roster.everyone)
+
     def replay(self, person: str) -> None:
-        if self._cost:
+        if self._cost or self._model_cost:
             self._outbox.send(self._running_cost(), [person])
 
     def _check(self) -> None:
@@ -115,10 +124,11 @@ class Purse:
         self._outbox.send(notice, self._roster.everyone)
 
     def _running_cost(self) -> Cost:
-        return Cost(_usd(self._cost), self._eur(self._cost), self._voice.mode)
+        total = self._cost + self._model_cost
+        return Cost(_usd(total), self._eur(total), self._voice.mode)
 
     def _eur(self, microusd: int | None) -> float | None:
-        rate = self._tariff.eur_per_usd
+        rate = self._eur_per_usd
         return None if microusd is None or rate is None else _usd(round(microusd * rate))
 
 

@@ -46,6 +46,7 @@ class LanguageModel:
 
     def __init__(self, hire: Hire, account_id: int, origin: str) -> None:
         self.name = hire.provider.model_for(Job.CHAT)
+        self.spent = 0
         self._hire, self._account_id, self._origin = hire, account_id, origin
         self._client = asyncio.create_task(openai_client(hire.provider.endpoint))
 
@@ -55,17 +56,19 @@ class LanguageModel:
     async def write(self, prompt: Prompt, take: Callable[[str], None], usage: Usage) -> None:
         """Hands over each piece as it comes. However this ends, `usage` has been charged."""
         sent_bytes = sum(len(text.encode()) for _, text in prompt.messages)
-        async with (
-            Purchase(self._account_id, self._origin, self._hire) as purchase,
-            purchase.till.pay(self._hire.rates, (sent_bytes + TEMPLATE_TOKENS, prompt.most_tokens)) as bill,
-        ):
-            try:
-                await self._ask(prompt, take, usage, sent_bytes)
-            except ProviderFailed as failure:
-                await report(failure)
-                raise
-            finally:
-                bill.used = usage.input, usage.output
+        most = sent_bytes + TEMPLATE_TOKENS, prompt.most_tokens
+        purchase = Purchase(self._account_id, self._origin, self._hire)
+        try:
+            async with purchase, purchase.till.pay(self._hire.rates, most) as bill:
+                try:
+                    await self._ask(prompt, take, usage, sent_bytes)
+                finally:
+                    bill.used = usage.input, usage.output
+        except ProviderFailed as failure:
+            await report(failure)
+            raise
+        finally:
+            self.spent += purchase.cost
 
     async def _ask(self, prompt: Prompt, take: Callable[[str], None], usage: Usage, sent_bytes: int) -> None:
         """Tokens are counted only in the last chunk. Until that has come, they are estimated."""

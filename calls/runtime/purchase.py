@@ -30,6 +30,10 @@ class Purchase:
         self._renewing.cancel()
         await asyncio.shield(spawn(self._close()))
 
+    @property
+    def cost(self) -> int:
+        return self._tab.cost
+
     def link(self, slow_s: float = ANSWER_WITHIN_S) -> Link | None:
         """To the speech provider, if there is one. It is closed before the tab, so that every request is charged."""
         if self._hire and not self._link:

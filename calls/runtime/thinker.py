@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from billing.models import EuroRate
 from calls.models import Call
 from calls.room.effects import Think
 from calls.room.room import Room
@@ -20,6 +21,7 @@ class Thinker:
     def __init__(self, call: Call, change: Callable[[], AbstractContextManager[Room]]) -> None:
         self._call, self._change = call, change
         self._opening: asyncio.Task[LanguageModel] | None = None
+        self._eur_per_usd: float | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._writing: dict[int, asyncio.Task[None]] = {}
 
@@ -51,6 +53,7 @@ class Thinker:
     async def _open(self) -> LanguageModel:
         hire = await in_database(lambda: hire_model(self._call.account))
         earlier = await in_database(call_agent.begin, self._call, hire.provider.chat_model)
+        self._eur_per_usd = await in_database(EuroRate.current)
         with self._change() as room:
             room.consulting.remember(earlier)
         return LanguageModel(hire, self._call.account_id, self._call.origin)
@@ -74,7 +77,13 @@ class Thinker:
             self._conclude(wish.number, None)
         finally:
             if usage.input:
+                self._tell_cost(model)
                 await in_database(call_agent.count, self._call.account_id, usage)
+
+    def _tell_cost(self, model: LanguageModel) -> None:
+        with self._change() as room:
+            if not room.ended:
+                room.purse.tell_model_cost(model.spent, self._eur_per_usd)
 
     def _conclude(self, number: int, failure: str | None) -> None:
         self._writing.pop(number, None)

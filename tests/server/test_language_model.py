@@ -77,8 +77,10 @@ async def test_in_a_call_it_speaks_before_it_has_finished_and_a_new_turn_stops_t
             await phone.type("Run the tests.")
             assert "It is cold." in (await agent.next())["agent_said"]
             await until(lambda: service.hung_up)
+            (cost,) = await until(lambda: phone.topic("cost"))
             await phone.hang_up()
-    assert (await charges(person.account))["output_tokens"] == 5
+    charged = await charges(person.account)
+    assert (charged["output_tokens"], cost["usd"]) == (5, sum(charged.values()) / 10**6)
 
 
 async def test_a_broken_model_hands_the_question_on_and_the_person_is_told_why(person):
