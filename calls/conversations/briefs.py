@@ -45,16 +45,16 @@ def headline(conversation: Conversation) -> str:
 
 
 def counts(conversations: Sequence[Conversation]) -> dict[str, int]:
-    tally = Counter(conversation.state for conversation in conversations)
+    tally = Counter(conversation.state for conversation in conversations if not conversation.is_assistant)
     return {state: tally[state] for state in State.values if tally[state]}
 
 
 def summary(conversations: Sequence[Conversation]) -> str:
-    if not conversations:
+    if not (total := sum(counts(conversations).values())):
         return _("No agent is running. Start one in a terminal, and it shows up here.")
     words = state_words()
     parts = [f"{count} {words[state] % {'name': _('others')}}" for state, count in counts(conversations).items()]
-    agents = ngettext("%(count)s agent", "%(count)s agents", len(conversations)) % {"count": len(conversations)}
+    agents = ngettext("%(count)s agent", "%(count)s agents", total) % {"count": total}
     return f"{agents}: {', '.join(parts)}."
 
 

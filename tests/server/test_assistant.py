@@ -67,6 +67,7 @@ async def test_it_answers_in_order_from_its_history_and_its_owners_roster(
     assert [message["role"] for message in model.asked[1]["messages"]] == ["system", "user", "assistant", "user"]
     assert (model.prompt.endswith("Two"), "mended" in model.prompt, "secret" in model.prompt) == (True, True, False)
     assert (await person.ok("GET", path))["conversation"]["state"] == "finished"
+    assert (await data(person, "sessions"))["text"].startswith("1 agent: 1 ")
     assert await charges(person.account) == {"input_tokens": 600, "output_tokens": 40}
 
 

@@ -51,7 +51,8 @@ function lines(row, place, listed) {
 }
 
 function tally() {
-  const byState = Map.groupBy([...conversations.values()].filter(isMain), standing);
+  const agents = [...conversations.values()].filter((row) => isMain(row) && !row.isAssistant);
+  const byState = Map.groupBy(agents, standing);
   const count = (state) => [wordsFor(state, gettext("others")), element("b", `${byState.get(state).length}`)];
   return BY_URGENCY.filter((state) => byState.has(state)).map((state) => element("li", lamp(state), ...count(state)));
 }
