@@ -1,5 +1,6 @@
 """Live mode, against the stand-in for GPT-Live."""
 
+import asyncio
 import contextlib
 
 import pytest
@@ -117,6 +118,37 @@ async def test_a_session_that_never_closes_is_given_up(person, service, monkeypa
         monkeypatch.setattr(service.sessions[0], "close", lambda _: service.open.wait())
         await phone.hang_up()
     assert (await spend_of(person))["latched"]
+
+
+async def test_a_provider_that_takes_no_more_sound_is_given_up(person, service, monkeypatch):
+    monkeypatch.setattr("calls.runtime.duplex.session.MOST_UNSENT", 5)
+    monkeypatch.setattr("calls.runtime.duplex.session.Session.keep_sending", lambda _: asyncio.Event().wait())
+    async with person.calling(mode="live") as phone:
+        assert await ending(phone) == "live_lost"
+    assert (await spend_of(person))["latched"]
+
+
+async def test_a_player_that_has_stopped_is_cut_off_and_the_session_still_settles(person, service, monkeypatch):
+    async with person.calling(mode="live") as phone:
+        await phone.play_for(0.1)
+        phone.playing = False
+        monkeypatch.setattr("calls.runtime.duplex.engine.MOST_UNPLAYED_S", 0.5)
+        service.sessions[0].speak("on and on " * 300)
+        assert await ending(phone) == "not_reading"
+    async with person.calling(mode="live") as phone:
+        await phone.hang_up()
+    spend, seconds = await spend_of(person), sum(session.totals[-1] for session in service.sessions)
+    assert (spend["spentMicrousd"], spend["latched"]) == (seconds * A_SECOND, False)
+
+
+async def test_too_many_live_starts_are_refused_and_other_calls_are_not(person, service, monkeypatch):
+    monkeypatch.setattr("calls.admission.MOST_LIVE_STARTS", 1)
+    async with person.calling(mode="live") as phone:
+        await phone.hang_up()
+    refused = await person.ask("POST", "/api/live-room")
+    assert (refused.status, refused.body["reason"], len(service.sessions)) == (429, "rate_limited", 1)
+    async with person.calling(mode="pipeline") as phone:
+        await phone.hang_up()
 
 
 async def test_the_call_says_goodbye_within_the_credit_though_no_total_is_reported(person, service, monkeypatch):

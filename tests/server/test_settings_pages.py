@@ -35,6 +35,7 @@ async def test_a_voice_is_heard_and_chosen_and_a_token_is_made_and_revoked(perso
         assert (await agent.ask("GET", "/auth/me")).status == 401
 
         await page.get_by_role("link", name="Account").click()
+        await page.wait_for_url("**/settings/account")  # `all` would not wait for the fields
         for field in await page.locator("[type=password]").all():
             await field.fill("short")
         await page.keyboard.press("Enter")
