@@ -11,6 +11,8 @@ from billing.prices import LOCAL, units_of
 from calls.providers.kinds import OFFERS
 from voicehook.providers import Job, Kind
 
+HIGHEST_PORT = 65535
+
 
 def price_field(job: Job, unit: Unit) -> str:
     return f"{job}_price_{unit}"
@@ -50,7 +52,8 @@ class ProviderForm(forms.ModelForm[Provider]):
 
 
 def _address(kind: Kind, typed: str) -> str:
-    if not re.fullmatch(r"(?i)https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~%-]*)?", typed, re.ASCII):
+    parts = re.fullmatch(r"(?i)https?://(?:[\w.-]+|\[[\da-f:]+\])(?::(\d{1,5}))?(?:/[\w./~%-]*)?", typed, re.ASCII)
+    if not parts or int(parts[1] or 0) > HIGHEST_PORT:
         problem = "Enter an address such as https://example.com/v1, without a password or a query."
         raise forms.ValidationError({"address": problem})
     address = urlsplit(typed.rstrip("/"))

@@ -45,6 +45,7 @@ async def test_an_admin_adds_prices_and_tests_a_provider_and_never_sees_its_key_
     verdict = await act(admin, PAGE, "test", name)
     assert "takes the key. It does not list typo. whisper-1 shuts down on 2027-02-26." in verdict
 
+    assert "Enter an address" in (await submit(admin, change, address="http://127.0.0.1:80800/v1")).body
     assert "Enter the key again" in (await submit(admin, change, address=f"{service.address}/elsewhere")).body
     await submit(admin, change, address=service.address, key="wrong-key")
     verdict = html.unescape(await act(admin, PAGE, "test", name))
