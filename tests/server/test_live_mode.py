@@ -100,6 +100,7 @@ async def test_a_session_without_a_final_total_charges_what_was_reported_and_lat
         (session,) = service.sessions
         session.confirms = False
         await session.send("session.usage.updated", usage={"seconds": 40})
+        await until(lambda: any(cost["usd"] >= 0.04 for cost in phone.topic("cost")))  # a reset would lose it unread
         await (session.socket.close() if who_ends == "provider" else phone.hang_up())
         assert await ending(phone) == {"provider": "live_lost", "person": "hangup"}[who_ends]
     spend = await spend_of(person)
