@@ -11,6 +11,7 @@ from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ, Samples, from_pcm
 from voicehook.refusal import Refusal
 
 if TYPE_CHECKING:
+    from av import AudioFrame
     from av.container import InputContainer
 
 LARGEST_BYTES = 25 * 2**20
@@ -28,7 +29,8 @@ FORMATS = {
     "flac": ("FLAC", "flac"),
 }
 PCM = ("u8", "s16le", "s24le", "s32le", "f32le", "f64le", "alaw", "mulaw")
-CODECS = ("mp3float", "aac", "alac", "opus", "vorbis", "flac", *(f"pcm_{kind}" for kind in PCM))
+PACKED_WAV = ("adpcm_ima_wav", "adpcm_ms", "gsm_ms")  # from dictaphones and voicemail
+CODECS = ("mp3float", "aac", "alac", "opus", "vorbis", "flac", *PACKED_WAV, *(f"pcm_{kind}" for kind in PCM))
 # Playlists and the like name other files and addresses, which FFmpeg would open.
 NOTHING_ELSE = {
     "format_whitelist": ",".join(FORMATS),
@@ -116,7 +118,8 @@ def _decoded(container: "InputContainer") -> Generator[Samples]:
     if declared_s > LONGEST_S + SHORTFALL_S:
         raise TooLong
     resampler = av.AudioResampler("s16", "mono", MODEL_RATE_HZ, PIECE)
-    for frame in itertools.chain(container.decode(stream), [None]):
+    frames = _mp3_frames(container) if container.format.name == "mp3" else container.decode(stream)
+    for frame in itertools.chain(frames, [None]):
         for piece in resampler.resample(frame):
             if (count := count + piece.samples) > (LONGEST_S + SHORTFALL_S) * MODEL_RATE_HZ:
                 raise TooLong
@@ -125,6 +128,21 @@ def _decoded(container: "InputContainer") -> Generator[Samples]:
         raise Damaged
     if not count:
         raise Empty
+
+
+def _mp3_frames(container: "InputContainer") -> Generator["AudioFrame"]:
+    """Many state no length, but frames with the same header have the same size. Padding or a tag may follow them."""
+    sizes: dict[bytes, int] = {}
+    is_cut = False
+    for packet in container.demux(container.streams.audio[0]):
+        if packet.size and (header := bytes(packet)[:3]).startswith(b"\xff"):
+            is_cut = packet.size < sizes.get(header, 0)
+            sizes[header] = min(packet.size, sizes.get(header, packet.size))
+        elif packet.size and (packet.pos or 0) + packet.size == container.size:
+            continue
+        yield from packet.decode()
+    if is_cut:
+        raise Damaged
 
 
 def _declared_s(container: "InputContainer") -> float:

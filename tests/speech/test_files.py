@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +74,21 @@ def test_an_m4a_with_its_index_in_front_is_refused_without_its_end(tmp_path):
     content = recorded(TONE, "m4a", file=path, movflags="faststart")
     assert_is_the_tone(decoded(content))
     assert reason(content[: len(content) // 2]) == "damaged_audio"
+
+
+@pytest.mark.parametrize("kind", ["IMA_ADPCM", "MS_ADPCM", "GSM610", "ULAW", "PCM_24"])
+def test_a_wav_from_a_dictaphone_or_a_voicemail_is_read(kind):
+    soundfile.write(file := io.BytesIO(), TONE, RATE_HZ, kind, format="WAV")
+    assert_is_the_tone(decoded(file.getvalue()))
+
+
+@pytest.mark.parametrize("trailer", [bytes(500), b"LYRICSBEGININD0000200000021LYRICS200"], ids=["padding", "tag"])
+def test_an_mp3_is_whole_with_padding_or_a_tag_after_its_sound(trailer):
+    assert_is_the_tone(decoded(WHOLE["mp3"] + trailer))
+
+
+def test_an_mp3_that_states_no_length_is_refused_if_it_ends_inside_a_frame():
+    assert reason(recorded(TONE, "mp3", file=Pipe())[:-5001]) == "damaged_audio"
 
 
 def test_each_refusal_names_its_cause(monkeypatch):
