@@ -36,6 +36,11 @@ def require_grant(account: Account) -> None:
         raise Refusal(403, "voice_off", message_for("voice_off"))
 
 
+def require_grant_now(account_id: int) -> None:
+    """For work that is under way, whose account may have changed or gone."""
+    require_grant(Account.objects.filter(pk=account_id).first() or Account(is_active=False))
+
+
 def slot_taken() -> Refusal:
     return Refusal(409, "call_active", "This account is already in a call. Hang up there first.")
 

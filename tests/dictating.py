@@ -50,7 +50,7 @@ async def dictating(person, admission=None, **options):
             receiving.cancel()
 
 
-async def upload(person, content, name="note", **fields):
+async def upload(person, content, name="note", *, chunked=None, **fields):
     form = aiohttp.FormData(fields)
     form.add_field("file", io.BytesIO(content), filename=name)
-    return await person.ask("POST", "/voice/transcriptions", data=form)
+    return await person.ask("POST", "/voice/transcriptions", data=form, chunked=chunked)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from accounts.keys import digest, new_key
 from accounts.models import Account, InstanceSettings, Token
 from accounts.revocation import Revoked
-from calls.actions import LEASE, TICKET_LIFETIME, require_grant
+from calls.actions import LEASE, TICKET_LIFETIME, require_grant, require_grant_now
 from calls.models import Dictation
 from calls.runtime.account_speech import prepare_to_listen
 from calls.runtime.engines import local_engine
@@ -51,7 +51,7 @@ def redeem(dictation_id: str, ticket: str, origin: str | None, *, is_own_origin:
 def renew(slot: Dictation) -> None:
     """Refuses once it may not go on."""
     _require_token(slot)
-    require_grant(Account.objects.filter(pk=slot.account_id).first() or Account(is_active=False))
+    require_grant_now(slot.account_id)
     if not Dictation.objects.filter(pk=slot.pk).update(lease_until=timezone.now() + LEASE):
         raise Refusal(410, "replaced", "A newer dictation took this one's place.")
 

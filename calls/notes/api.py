@@ -44,7 +44,8 @@ class Transcription(CamelSchema):
 )
 async def transcribe_note(request: AccountRequest) -> object:
     """WAV, MP3, M4A, Ogg, WebM or FLAC, of up to 25 MiB and 60 minutes. `text` is empty if nobody speaks in it."""
-    if int(request.headers.get("Content-Length") or 0) > LARGEST_BYTES + FORM_BYTES:
+    # Django takes a form that states no length, as one sent in chunks does, for an empty one.
+    if int(request.META.setdefault("CONTENT_LENGTH", str(LARGEST_BYTES))) > LARGEST_BYTES + FORM_BYTES:
         raise TooLarge
     try:  # on a thread, where the API's own parsing would hold up every call's audio
         upload = await asyncio.to_thread(lambda: request.FILES.get("file"))

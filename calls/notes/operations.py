@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import functools
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import IO, NamedTuple, TypeVar
 
 from accounts.models import Account, VoiceSettings
 from billing.limits import admit
-from calls.actions import require_grant
+from calls.actions import require_grant_now
 from calls.runtime.account_speech import recogniser_for, speech_for
 from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine
@@ -26,6 +27,7 @@ T = TypeVar("T")
 ORIGIN = "voice-note"
 LONGEST_TEXT = 4000
 MOST_AT_ONCE = 8  # for an account, on each server
+GRANT_CHECK_EVERY_S = 1
 
 _under_way: Counter[int] = Counter()
 
@@ -49,7 +51,7 @@ async def transcribe(account: Account, file: IO[bytes], *labels: str, language: 
         total_ms, judge = count * 1000 // MODEL_RATE_HZ, await _in_background(lambda: TurnJudge(language))
         settled = text = ""
         async with recogniser_for(account, ORIGIN, language, total_ms=total_ms, priority=Priority.BACKGROUND) as hear:
-            async for phrases in _stepped(_phrases_in(file)):
+            async for phrases in _while_granted(account, _stepped(_phrases_in(file))):
                 for phrase in phrases:
                     if (heard := judge.judge(phrase, await hear(phrase), settled)).text:
                         text, settled = f"{settled} {heard.text}", f"{settled} {heard.as_middle}"
@@ -62,7 +64,7 @@ async def speak(account: Account, text: str, ending: str, *, language: str = "")
     async def work(language: str) -> Recording:
         writer = await _in_background(lambda: Writer(ending))
         async with speech_for(account, ORIGIN, text, language, priority=Priority.BACKGROUND) as pieces:
-            async for piece in pieces:
+            async for piece in _while_granted(account, pieces):
                 await _in_background(functools.partial(writer.write, piece))
         if not writer.count:
             raise Refusal(422, "nothing_to_say", "The text holds nothing that can be read aloud.")
@@ -73,7 +75,7 @@ async def speak(account: Account, text: str, ending: str, *, language: str = "")
 
 async def _admitted(account: Account, language: str, work: Callable[[str], Coroutine[None, None, T]]) -> T:
     def check() -> str:
-        require_grant(account)
+        require_grant_now(account.pk)
         admit(account.pk)
         return language or VoiceSettings.of(account).language
 
@@ -84,6 +86,15 @@ async def _admitted(account: Account, language: str, work: Callable[[str], Corou
         return await unless_stopping(work(await in_database(check)))
     finally:
         _under_way[account.pk] -= 1
+
+
+async def _while_granted(account: Account, steps: AsyncIterator[T]) -> AsyncIterator[T]:
+    checked_at = time.monotonic()
+    async for step in steps:
+        if time.monotonic() >= checked_at + GRANT_CHECK_EVERY_S:
+            await in_database(require_grant_now, account.pk)
+            checked_at = time.monotonic()
+        yield step
 
 
 def _phrases_in(file: IO[bytes]) -> Iterator[list[Samples]]:

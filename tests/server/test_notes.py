@@ -48,6 +48,11 @@ async def test_a_bad_file_or_silence_is_not_charged(person):
     assert await receipts(person) == []
 
 
+async def test_a_file_may_be_sent_in_chunks_within_the_same_limit(person):
+    assert "yes" in (await upload(person, recorded(said("word-yes"), "ogg"), chunked=True)).body["text"].lower()
+    assert (await upload(person, bytes(LARGEST_BYTES + 1), chunked=True)).status == 413
+
+
 async def test_a_text_is_spoken_and_can_be_transcribed_again(person):
     wish = {"text": "The **tests** have passed.", "format": "mp3"}
     async with person.http.post(f"{person.url}/voice/speech", json=wish, headers=person.headers) as reply:
@@ -86,6 +91,20 @@ async def test_a_provider_gets_each_phrase_once_and_an_account_only_so_many_note
         service.open.set()
         assert (await first).body["text"].lower().count("it works") == len(service.heard) >= 2
     assert sum(each["quantity"] for each in await receipts(person)) <= 2000 * clip("lj001-0005").to_s + 1000
+
+
+async def test_a_note_stops_when_the_grant_is_taken_away(person, monkeypatch):
+    monkeypatch.setattr("calls.notes.operations.GRANT_CHECK_EVERY_S", 0)
+    note = recorded(np.concatenate([said("lj001-0005"), silence(RATE_HZ)] * 3), "wav")
+    async with Deepgram() as service:
+        await service.serve(person.account, "recognition", free=True)
+        service.open.clear()
+        under_way = asyncio.create_task(upload(person, note))
+        await until(lambda: service.requests)
+        person.account.can_use_voice = False
+        await in_database(person.account.save)
+        service.open.set()
+        assert ((await under_way).body.get("reason"), len(service.heard)) == ("not_granted", 1)
 
 
 async def test_background_work_leaves_a_thread_for_calls():
