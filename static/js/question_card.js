@@ -8,7 +8,7 @@ import { clockTime, fill, gettext } from "./words.js";
 
 const LONGEST_ANSWER = 4000;
 const DIFF_LINES = { "+": "span.hljs-addition", "-": "span.hljs-deletion" };
-export const drafts = new Map(); // own answers by question, which outlast a redraw
+export const drafts = new Map(); // the form for an own answer, by question; it outlasts a redraw, and so does its dictation
 
 export const isPermission = ({ kind }) => kind === "permission";
 
@@ -44,7 +44,7 @@ function choices(item, decide) {
   ];
 }
 
-function ownAnswer(id, decide) {
+function answerForm() {
   const label = gettext("Answer in your own words");
   const field = withAttributes(element("input"), {
     "aria-label": label,
@@ -53,18 +53,24 @@ function ownAnswer(id, decide) {
   });
   const form = element("form.typing", field, Object.assign(tool("arrow-up", gettext("Send")), { type: "submit" }));
   const opener = tool("pencil", label);
-  field.value = drafts.get(id) ?? "";
-  field.oninput = () => drafts.set(id, field.value);
-  form.hidden = !field.value;
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    if (field.value.trim()) decide({ verdict: "other", text: field.value });
-  };
+  form.hidden = true;
   opener.onclick = () => {
     form.hidden = !form.hidden;
     field.focus();
   };
   offerDictation(field);
+  return { field, form, opener };
+}
+
+function ownAnswer(id, decide) {
+  if (!drafts.has(id)) drafts.set(id, answerForm());
+  const { field, form, opener } = drafts.get(id);
+  const focused = document.activeElement;
+  if (form.contains(focused)) queueMicrotask(() => focused.focus({ preventScroll: true })); // once it is in the new card
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (field.value.trim()) decide({ verdict: "other", text: field.value });
+  };
   return { form, opener };
 }
 

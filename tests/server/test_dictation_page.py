@@ -1,5 +1,6 @@
 """The microphone button, and another site's page, in a real browser."""
 
+import asyncio
 import re
 
 from aiohttp import web
@@ -64,9 +65,37 @@ async def test_dictated_words_join_the_draft_and_send_waits_for_them(person, mac
 
         await terminal.ask("Which base?", "main", "next")
         await button(page, "Answer in your own words").click()
+        card = page.locator("#questions")
+        await button(card, "Dictate").click()
+        await expect(card.get_by_role("textbox")).to_have_value(re.compile(HEARD))
+        await person.ok("PATCH", f"/conversations/{(await terminal.row(person))['id']}", {"name": "Till"})
+        await expect(card).to_contain_text("Till")  # it has been drawn anew
+        await expect(button(card, "Dictate")).to_have_attribute("aria-pressed", "true")
+        await expect(button(card, "Dictate")).to_be_focused()
+        await button(card, "Send").click()
+        await expect(card).to_be_empty()
+
         await person.ok("POST", "/voice/dictations")
-        await button(page.locator("#questions"), "Dictate").click()
-        await expect(page.locator("#questions").get_by_role("alert")).to_contain_text("dictating somewhere else")
+        await dictate.click()
+        await expect(page.get_by_role("alert").filter(has_text="dictating somewhere else")).to_be_visible()
+
+
+async def test_words_typed_before_the_script_comes_join_the_draft(person, machine):
+    terminal = await machine.start()
+    async with page_of(person, terminal) as page:
+        field, is_typed = page.get_by_placeholder("Reply"), asyncio.Event()
+
+        async def late(route):
+            await is_typed.wait()
+            await route.continue_()
+
+        await field.fill("First")
+        await page.wait_for_load_state()
+        await page.route("**/thread/reply*.js", late)
+        await page.reload(wait_until="commit")
+        await field.fill("Second")
+        is_typed.set()
+        await expect(field).to_have_value("First\nSecond")
 
 
 async def test_the_manuals_example_works_on_another_site_and_stops_after_a_pause(person, tmp_path):

@@ -79,7 +79,8 @@ function render() {
   $("unsent").textContent = failure;
 }
 
-field.value = draft.text;
+// The person may have typed before this script came, and some browsers bring the draft back by themselves.
+write(field.value.startsWith(draft.text) ? field.value : [draft.text, field.value].filter(Boolean).join("\n"));
 field.oninput = () => write(field.value);
 field.onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard.matches) return;
