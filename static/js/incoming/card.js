@@ -1,4 +1,4 @@
-// The card at the top of every page while it rings, or when an agent has left a line.
+// The card on every page while it rings, or when an agent has left a line.
 
 import { $ } from "../dom.js";
 import { fill, gettext } from "../words.js";
