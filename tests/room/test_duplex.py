@@ -352,3 +352,15 @@ def test_the_earlier_time_limit_holds_and_an_empty_room_is_not_kept_open():
     call.room.people.left("me")
     call.wait(20.1)
     assert call.room.ended == "idle_no_human"
+
+
+@pytest.mark.parametrize(
+    ("spoken", "unspoken"), [("So, all te", "have passed."), ("So, all of the tests have", "passed.")]
+)
+def test_what_is_left_of_a_say_begins_with_a_whole_word(spoken, unspoken):
+    call = LiveCall("Ada")
+    call.say("ada", "All tests have passed.")
+    call.wait(0.2)
+    call.model(spoken)
+    call.person("Wait a moment.")
+    assert [line["unspoken"] for line in call.received("me", "transcript") if line["role"] == "operator"] == [unspoken]

@@ -77,7 +77,8 @@ class Reciting:
         say = recital.say
         say.spoken_as += fragment.text
         last_letter = next((at for at in reversed(range(len(say.text))) if say.text[at].isalnum()), 0)
-        say.heard = max(say.heard, min(len(say.spoken_as), last_letter))  # a guess, which must never say "all"
+        guess = min(len(say.spoken_as), last_letter)  # which must never say "all"
+        say.heard = max(say.heard, say.text.rfind(" ", 0, guess + 1) + 1 or guess)  # nor leave half a word
         recital.first_ms, recital.last_ms = min(recital.first_ms, fragment.start_ms), fragment.end_ms
         return True
 
