@@ -33,6 +33,7 @@ _streams: Counter[int] = Counter()
 
 
 class EventStream(AsyncHttpConsumer):  # type: ignore[misc]
+    channel_layer_alias = None  # news has one channel for all streams; one each would slow every message down
     streaming: asyncio.Task[None] | None = None
 
     async def dispatch(self, message: dict[str, Any]) -> None:
