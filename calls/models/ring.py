@@ -119,9 +119,6 @@ class Device(models.Model):
         return f"device {self.pk}"
 
 
-new_webhook_secret = str  # only for migration 0005, which names it
-
-
 class Webhook(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     account = models.ForeignKey(Account, models.CASCADE, related_name="webhooks")

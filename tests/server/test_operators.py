@@ -295,7 +295,7 @@ async def test_the_limits_on_sends_joins_and_wrong_invites(phone, agent):
         ("data", {"to": "*", "kind": "text", "payload": "x" * 15_000}, 413, "upload"),
         ("data", {"to": "*", "kind": "file", "payload": "not base64"}, 422, "base64"),
         ("data", {"to": "*", "kind": "json", "payload": [float("nan")]}, 422, "finite"),
-        ("call_me", {}, 404, "no such endpoint"),
+        ("dance", {}, 404, "no such endpoint"),
     ],
 )
 async def test_bad_input_gets_the_protocols_status_and_advice(agent, path, body, status, mentions):

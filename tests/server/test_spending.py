@@ -179,11 +179,12 @@ def test_a_local_price_that_would_never_apply_is_refused(admin):
 
     assert "is priced as" in add("whisper").text
     add("Recognition")
+    local = Price.objects.filter(provider="local")
     try:
-        assert list(Price.objects.values_list("provider", "item", "microusd")) == [("local", "recognition", 6000)]
+        assert list(local.values_list("item", "microusd")) == [("recognition", 6000)]
         assert "already exists" in add("recognition").text
     finally:
-        Price.objects.all().delete()
+        local.delete()
 
 
 async def test_an_admin_goes_from_an_account_to_a_top_up_and_sees_it_on_the_usage_page(new_person):
