@@ -8,7 +8,6 @@ from accounts.models import VoiceSettings
 from calls.room.phrases import phrases_for
 from calls.speech.engine import Ears, LocalEngine, seat_of
 from calls.speech.interfaces import Voice
-from calls.speech.speakers.encoder import fetch_speaker_encoder
 from calls.speech.store import ModelStore, ModelUnavailable
 from calls.speech.synthesis.rendition import Remembering, Rendition
 
@@ -38,14 +37,14 @@ async def load_english() -> tuple[Ears, Voice]:
     return await asyncio.gather(local_engine().ears("en"), local_engine().voice("en"))
 
 
-def _fetch_what_a_call_can_lack() -> None:
-    with contextlib.suppress(ModelUnavailable):  # each call tries again, and logs why it cannot
-        fetch_speaker_encoder(model_store())
+async def _load_what_a_call_can_lack() -> None:
+    with contextlib.suppress(ModelUnavailable):  # it has been logged, and each call tries again
+        await asyncio.wrap_future(local_engine().speaker_encoder())
 
 
 async def warm_up() -> None:
     """Loads English and renders Delta's greeting, so that the first call is as quick as any other."""
-    (_, voice), _ = await asyncio.gather(load_english(), asyncio.to_thread(_fetch_what_a_call_can_lack))
+    (_, voice), _ = await asyncio.gather(load_english(), _load_what_a_call_can_lack())
     greeting = Rendition(local_engine().pool, Remembering(voice), phrases_for("en").line("greeting"), "en")
     while await greeting.next_piece() is not None:
         pass
