@@ -168,6 +168,7 @@ class Phone:
             if frame["type"] == "flush":
                 self._speaker, dropped = np.split(self._speaker, [0])
                 self.speaker_free_at = frame["at"]
+                self.audible_at = [at for at in self.audible_at if at <= frame["at"]]
                 await self._count_as_played(dropped)
 
     async def _count_as_played(self, sound):

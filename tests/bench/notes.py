@@ -69,7 +69,7 @@ async def measure(note_s):
             await transcribe(server, person, *note)
         await caller.prefer(patienceMs=200)
         async with conversation_of(caller) as conversation:
-            await replies(conversation, "alone", lambda delays: len(delays) < 5)
+            await replies(conversation, "alone", lambda delays: len(delays) < 12)
             long_note = asyncio.create_task(transcribe(server, person, *notes[2]))
             await replies(conversation, "beside the note", lambda _: not long_note.done())
             await long_note
