@@ -235,3 +235,10 @@ def test_a_thinking_pause_earns_more_time_for_the_next():
     script.finished = 0.36
     assert not script.speak(1000).pause(1500).ended
     assert Script(finished=0.36).speak(1000).pause(1500).ended
+
+
+def test_a_sure_voice_is_announced_a_window_before_a_doubtful_one():
+    window = np.ones(WINDOW, np.float32)
+    doubtful = Turns()
+    assert [doubtful.hear(window, 0.6) for _ in range(2)] == [[], [VoiceBegan()]]
+    assert Turns().hear(window, 0.9) == [VoiceBegan()]

@@ -24,6 +24,7 @@ from calls.speech.turn_taking.turn_end import Heard
 VOICE_STARTS, VOICE_CONTINUES = 0.5, 0.35
 LEAD_IN_MS = 224  # keeps a first soft sound; more makes the recogniser say nothing
 ONSET_MS = 64
+SURELY_VOICE = 0.8  # needs no second window: the detector hardly ever takes that back
 SHORTEST_SPEECH_MS = 160  # the detector fires for up to 128 ms on noise
 FALSE_ALARM_MS = 320
 PAUSE_MS = 64
@@ -242,13 +243,13 @@ class Turns:
         turn = self._turn = self._turn or _Turn()
         turn.length_ms += WINDOW_MS
         may_be_blip = turn.has_speech and turn.silence_ms >= TAIL_MS and self._run_ms < RESUMED_MS
-        steps = self._voice(turn, window) if voiced and not may_be_blip else self._silence(turn, window)
+        steps = self._voice(turn, window, voice_chance) if voiced and not may_be_blip else self._silence(turn, window)
         # Near the limit any pause will do, so that the limit seldom falls in a word.
         if turn.length_ms >= LONGEST_TURN_MS - (LONGEST_PHRASE_MS if turn.words.guess else 0):
             steps += self._close(turn)
         return steps
 
-    def _voice(self, turn: _Turn, window: Samples) -> list[Step]:
+    def _voice(self, turn: _Turn, window: Samples, voice_chance: float) -> list[Step]:
         turn.windows += [*self._lead_in, window][-(LEAD_IN_MS + self._run_ms) // WINDOW_MS :]
         self._lead_in.clear()
         steps = self._resume(turn) if turn.words.guess else []
@@ -256,7 +257,7 @@ class Turns:
             self._voices.voiced(window)
         turn.voiced_ms += WINDOW_MS
         turn.silence_ms, turn.breath = 0, Breath()
-        if turn.voiced_ms >= ONSET_MS:
+        if turn.voiced_ms >= ONSET_MS or voice_chance >= SURELY_VOICE:
             steps += self._announce(turn)
         if turn.voiced_ms == SHORTEST_SPEECH_MS:
             self._pace.note_speech()
