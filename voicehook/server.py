@@ -15,7 +15,7 @@ from calls.telegram import service as telegram
 from voicehook import celery
 from voicehook.asgi import application
 
-DRAIN_S = 10
+DRAIN_S = 20  # a live model may take 15 s over its final total
 
 
 def build(listener: socket.socket) -> Server:
