@@ -10,7 +10,7 @@ Role = Entry.Role
 
 CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 QUESTION_MARK = re.compile(r"[?？](?![\w=&/.:])")  # not the one in a URL or an operator
-LINE_MARKS = " \t#>*_-`"
+MARKUP = re.compile(r"^[\s#>*_-]+|\*\*|`")
 
 
 class Page(NamedTuple):
@@ -28,7 +28,7 @@ def append(conversation: Conversation, entries: Iterable[Entry]) -> None:
     Entry.objects.bulk_create(fresh.values())
     conversation.entry_count += len(fresh)
     if said := [entry.text for entry in fresh.values() if entry.role == Role.ASSISTANT]:
-        lines = (line.strip(LINE_MARKS) for line in said[-1].splitlines())
+        lines = (MARKUP.sub("", line).strip() for line in said[-1].splitlines())
         conversation.newest_line = next(filter(None, lines), "")[:200]
         conversation.newest_asks = bool(QUESTION_MARK.search(CODE.sub("", said[-1])))
 

@@ -34,14 +34,14 @@ async def test_a_conversation_passes_through_the_five_states(person, machine):
         terminal.ask("Which base?", "main", "next"),
         terminal.finish("The build runs.", awaiting="child"),
         terminal.finish("Done: see https://example.com/?a=1 and `x ? y : z`.", awaiting=""),
-        terminal.finish("## Ported\nShall I merge it?"),
+        terminal.finish("## **Ported** `log`\nShall I merge it?"),
     ):
         await step
         seen.append((row := await terminal.row(person))["state"])
     assert seen == ["running", "permission", "decision", "waiting_on", "finished", "decision"]
-    assert (row["name"], row["newestLine"]) == ("shop · port the log", "Ported")
+    assert (row["name"], row["newestLine"]) == ("shop · port the log", "Ported log")
     brief = await person.ok("GET", f"/conversations/{row['id']}")
-    assert brief["text"].startswith(f"shop · port the log — {row['address']} — waiting for your decision\n  ## Ported")
+    assert brief["text"].startswith(f"shop · port the log — {row['address']} — waiting for your decision\n  ## **Ported")
 
 
 async def test_history_is_paged_and_a_report_sent_twice_adds_nothing(person, machine):
