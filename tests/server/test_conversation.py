@@ -257,11 +257,11 @@ async def test_the_language_of_a_call_chooses_its_recogniser_and_phrases(person,
 
 
 async def test_listed_terms_and_those_an_agent_used_are_spelled_as_written(person, store):
-    await person.prefer(vocabulary=["WebHook"])
+    await person.prefer(vocabulary=["MailServer"])
     async with person.calling() as phone:
         agent = await phone.invite()
         await agent.send("operator.status", {"doing": "Reading the GreenField module"})
-        await phone.speak(synthesised(store, "Please check the web hook in the green field module."))
+        await phone.speak(synthesised(store, "Please check the mail server in the green field module."))
         text = (await agent.next())["text"]
-        assert "WebHook" in text
+        assert "MailServer" in text
         assert "GreenField" in text
