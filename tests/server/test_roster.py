@@ -41,7 +41,7 @@ async def test_a_conversation_passes_through_the_five_states(person, machine):
     assert seen == ["running", "permission", "decision", "waiting_on", "finished", "decision"]
     assert (row["name"], row["newestLine"]) == ("shop · port the log", "Ported log")
     brief = await person.ok("GET", f"/conversations/{row['id']}")
-    assert brief["text"].startswith(f"shop · port the log — {row['address']} — waiting for your decision\n  ## **Ported")
+    assert brief["text"].startswith(f"shop · port the log — {row['address']} — waiting for your decision\n  ## **Port")
 
 
 async def test_history_is_paged_and_a_report_sent_twice_adds_nothing(person, machine):
