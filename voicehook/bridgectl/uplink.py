@@ -12,6 +12,7 @@ from voicehook.bridgectl import wire
 from voicehook.bridgectl.config import Config, Tokens
 from voicehook.bridgectl.protocol import encode
 from voicehook.bridgectl.sessions import Outbox
+from voicehook.bridgectl.tasks import first_of
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
@@ -57,29 +58,30 @@ class Uplink:
     def __init__(self, server: Server, config: Config, tokens: Tokens, outbox: Outbox) -> None:
         self._server, self._name, self._tokens, self._outbox = server, config.name, tokens, outbox
         self._reporting = asyncio.Lock()  # or a roll call could end a session whose first report overtook it
+        self._pause_s = FIRST_PAUSE_S
         self.problem = "Not yet connected."
 
     async def run(self) -> None:
-        pause_s = FIRST_PAUSE_S
         while True:
             try:
                 await self._ask("POST", "report", {"name": self._name})
                 log.info("Connected to %s.", self._server.address)
                 self.problem = ""
-                async with asyncio.TaskGroup() as group:
-                    group.create_task(self._outbox.keep_sending(self._send))
-                    group.create_task(self._fetch())
-                    await asyncio.sleep(ROLL_CALL_AFTER_S)
-                    pause_s = FIRST_PAUSE_S
-                    while True:
-                        await self._call_the_roll()
-                        await asyncio.sleep(ROLL_CALL_EVERY_S)
-            except* Refusal as lost:
-                if self.problem != (problem := explained(lost.exceptions[0])):
+                # Not a TaskGroup, which before Python 3.13 swallows a cancellation that meets a task's failure.
+                await first_of(self._outbox.keep_sending(self._send), self._fetch(), self._keep_calling_the_roll())
+            except Refusal as lost:
+                if self.problem != (problem := explained(lost)):
                     log.warning("%s", problem)
                 self.problem = problem
-            await asyncio.sleep(pause_s * random.uniform(0.5, 1))
-            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+            await asyncio.sleep(self._pause_s * random.uniform(0.5, 1))
+            self._pause_s = min(2 * self._pause_s, LONGEST_PAUSE_S)
+
+    async def _keep_calling_the_roll(self) -> None:
+        await asyncio.sleep(ROLL_CALL_AFTER_S)
+        self._pause_s = FIRST_PAUSE_S
+        while True:
+            await self._call_the_roll()
+            await asyncio.sleep(ROLL_CALL_EVERY_S)
 
     async def _call_the_roll(self) -> None:
         """Ends what ended while no daemon was running, or whose last report was refused."""
@@ -114,7 +116,7 @@ class Uplink:
         return await self._server.ask(method, path, self._tokens.agent, body, timeout_s)
 
 
-def explained(problem: BaseException) -> str:
-    if isinstance(problem, Refusal) and problem.status == 401:
+def explained(problem: Refusal) -> str:
+    if problem.status == 401:
         return "The server no longer knows this machine. Run `bridgectl setup URL` again."
     return str(problem)
