@@ -325,12 +325,13 @@ async def test_dropped_streams_leave_nothing_behind(phone, agent):
 
     await agent.status_of(await agent.say("Ready."), "spoken")
     before = usage()
+    held = connection.vendor == "postgresql" and count_connections()  # by earlier tests' own threads
     for batch in range(0, 200, 20):
         await asyncio.gather(*map(open_and_drop, range(batch, batch + 20)))
     await until(lambda: all(now <= then + 3 for now, then in zip(usage(), before, strict=True)), 20)
     await until(lambda: not readers_of("stream"))
     if connection.vendor == "postgresql":
-        await until(lambda: count_connections() == 0)
+        await until(lambda: count_connections() <= held)
 
     async with agent.http.get(f"{agent.url}/api/bridge/events", headers=agent.headers) as stream:
         await phone.type("Still works.")
