@@ -17,5 +17,6 @@ class CompressionMiddleware(GZipMiddleware):
             if not request.path.startswith(settings.STATIC_URL):
                 return response  # it may never end
             response = HttpResponse(b"".join([piece async for piece in response]), headers=dict(response.headers))
-        # On a thread, because this event loop also carries every call's audio.
-        return await sync_to_async(self.process_response, thread_sensitive=False)(request, response)
+        # On a thread, because this event loop also carries every call's audio. On the request's own, because the
+        # shared ones may all be waiting for the database connection that this request holds.
+        return await sync_to_async(self.process_response)(request, response)

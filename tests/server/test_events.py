@@ -108,3 +108,19 @@ async def test_streams_that_are_dropped_leave_nothing_behind_and_idle_ones_hold_
     async with stream_of(person) as stream:
         assert (await anext(events_of(stream)))["type"] == "connected"
         assert (await person.ask("GET", "/events")).status == 429
+
+
+async def test_a_request_finishes_while_every_shared_thread_waits(person):
+    """They may be waiting for the very database connection that the request holds."""
+    release = threading.Event()
+
+    async def occupy():
+        for _ in range(40):
+            asyncio.get_running_loop().run_in_executor(None, release.wait)
+
+    on_server(occupy())
+    try:
+        async with asyncio.timeout(20):
+            assert await person.ok("GET", "/switches")
+    finally:
+        release.set()
