@@ -70,7 +70,8 @@ class Session:
         if self.confirms:
             self.totals.append(self.now_ms // 1000 + 1)
             await self.send("session.closed", reason=reason, session=self.settings, usage={"seconds": self.totals[-1]})
-        await self.socket.close()
+        else:  # after a total the client closes: aiohttp would reset the connection, and lose that total unread
+            await self.socket.close()
 
     async def take(self, event):
         if event["type"] == "session.input_audio.append":
