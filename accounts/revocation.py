@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Collection
 from typing import TypeVar
 
 from asgiref.sync import sync_to_async
-from channels.db import DatabaseSyncToAsync
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
@@ -20,6 +19,7 @@ from accounts.auth import AccountRequest
 from accounts.models import Account, Token
 from voicehook import news
 from voicehook.background import forever, spawn
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ async def _revocation(request: AccountRequest) -> None:
         _start_checking()
         try:
             await news_of_revoking(unread, FIRST_CHECK_S)
-            while await DatabaseSyncToAsync(_is_valid, thread_sensitive=False)(request):
+            while await in_database(_is_valid, request):
                 await news_of_revoking(unread, None)
         finally:
             del _watched[unread]
@@ -83,7 +83,7 @@ def _start_checking() -> None:
 async def _check_all() -> None:
     """Together, since a query for each of a thousand idle streams would be most of what they cost."""
     if watched := dict(_watched):
-        doubtful = await DatabaseSyncToAsync(_doubtful, thread_sensitive=False)(watched.values())
+        doubtful = await in_database(_doubtful, watched.values())
         for unread in itertools.compress(watched, doubtful):
             unread.put_nowait({"type": "revoked"})
 

@@ -6,7 +6,6 @@ import io
 from collections import Counter
 from typing import Any, cast
 
-from channels.db import DatabaseSyncToAsync
 from channels.exceptions import StopConsumer
 from channels.generic.http import AsyncHttpConsumer
 from django.conf import settings
@@ -21,6 +20,7 @@ from accounts.auth import AccountRequest, person
 from accounts.revocation import Revoked, unless_revoked
 from voicehook import news
 from voicehook.api import refuse
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 PING_EVERY_S = 40  # proxies commonly close a connection that is idle for 60 s
@@ -47,7 +47,7 @@ class EventStream(AsyncHttpConsumer):  # type: ignore[misc]
     async def _respond(self) -> None:
         request = cast(AccountRequest, ASGIRequest(self.scope, io.BytesIO()))
         try:
-            await DatabaseSyncToAsync(_identify, thread_sensitive=False)(request)
+            await in_database(_identify, request)
             with contextlib.suppress(Revoked):
                 await unless_revoked(request, self._stream(request.auth.pk))
         except (Refusal, AuthenticationError, DisallowedHost) as error:

@@ -14,12 +14,12 @@ from calls.actions import require_grant
 from calls.assistant import record
 from calls.conversations.signals import words_queued
 from calls.models import Conversation, Relay
-from calls.runtime.database import in_database
 from calls.runtime.hiring import Hire
 from calls.runtime.language_model import LanguageModel, Usage, hire_model
 from calls.runtime.stopping import unless_stopping
 from voicehook import news
 from voicehook.background import spawn
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)

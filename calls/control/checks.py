@@ -7,10 +7,10 @@ from calls.actions import require_grant
 from calls.conversations import roster
 from calls.models import TelegramBot
 from calls.providers.trial import doubts_about
-from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
 from calls.telegram.traffic import connected
 from voicehook.bridgectl.protocol import Json, Request
+from voicehook.database import in_database
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from accounts.models import Account, Token
 from calls.control import checks, documents, payloads, reading, steering, thinking, toggle
-from calls.runtime.database import in_database
 from calls.telegram import binding
 from voicehook.bridgectl import protocol
 from voicehook.bridgectl.protocol import Json, Request
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 

@@ -11,9 +11,9 @@ from calls.conversations.replies import send_words
 from calls.conversations.switches import flip
 from calls.models import Question, Relay
 from calls.room.decision import Answer
-from calls.runtime.database import in_database
 from voicehook import news
 from voicehook.bridgectl.protocol import Json, Request
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 RECEIPT_WAIT_S = 3.0

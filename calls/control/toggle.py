@@ -7,10 +7,10 @@ from calls.actions import end_calls
 from calls.endings import CallOver
 from calls.models import Call, Ring
 from calls.rings import ringing
-from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
 from voicehook.bridgectl.protocol import Json, Request
+from voicehook.database import in_database
 
 
 def current_call(account: Account) -> Call | None:

@@ -14,9 +14,9 @@ from accounts.revocation import unless_revoked
 from calls.conversations import relays, reports
 from calls.models import Machine
 from calls.room.packets import Json
-from calls.runtime.database import in_database
 from voicehook import news
 from voicehook.bridgectl import wire
+from voicehook.database import in_database
 
 MachineKey = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
 MAY_FREE_A_RELAY = ("conversation", "relay", "missed")

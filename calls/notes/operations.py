@@ -12,7 +12,6 @@ from accounts.models import Account, VoiceSettings
 from billing.limits import admit
 from calls.actions import require_grant_now
 from calls.runtime.account_speech import recogniser_for, speech_for
-from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine
 from calls.runtime.stopping import unless_stopping
 from calls.speech.audio import LINE_RATE_HZ, MODEL_RATE_HZ, Samples
@@ -20,6 +19,7 @@ from calls.speech.files import Writer, sound_in
 from calls.speech.phrases import Phrases
 from calls.speech.pool import Priority
 from calls.speech.turn_taking.turn_end import TurnJudge
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 T = TypeVar("T")

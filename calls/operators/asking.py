@@ -9,9 +9,9 @@ from calls.operators.acting import acting
 from calls.operators.sessions import Session
 from calls.room.decision import Decision
 from calls.room.packets import Json
-from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
+from voicehook.database import in_database
 
 
 @in_room

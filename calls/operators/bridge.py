@@ -13,7 +13,7 @@ from calls.files import file_response, find_file, images_of_open_calls
 from calls.operators import asking, listening, naming, presence, requests, sharing, showing, speaking, topics, working
 from calls.operators.sessions import Session
 from calls.room.packets import Json
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 from voicehook.schema import printable
 

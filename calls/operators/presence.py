@@ -20,10 +20,10 @@ from calls.operators.speaking import greet, guard_shared_setting, queue_say, set
 from calls.revoking import tie_to_token
 from calls.room.packets import Json
 from calls.room.roster import DELTA, Operator
-from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.mailbox import Mailbox
 from calls.runtime.switchboard import in_room
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 IDENTITY = re.compile(r"[A-Za-z0-9._-]{1,128}")

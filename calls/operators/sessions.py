@@ -8,8 +8,8 @@ from accounts.keys import digest, new_key
 from calls.endings import CallOver
 from calls.models import OperatorSession
 from calls.room.packets import Json
-from calls.runtime.database import in_database
 from calls.runtime.mailbox import ended_event
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 

@@ -16,9 +16,9 @@ from calls.operators.acting import acting, check_in
 from calls.operators.sessions import Session
 from calls.room.packets import Data, Json, without_none
 from calls.room.roster import Operator, Roster
-from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 UPLOADS_AT_ONCE = 2

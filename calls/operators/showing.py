@@ -8,9 +8,9 @@ from calls.operators.acting import acting, check_in
 from calls.operators.sessions import Session
 from calls.operators.speaking import paced_visual
 from calls.room.packets import Json, without_none
-from calls.runtime.database import in_database
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 LINK = re.compile(r"https?://[^\s/?#\\]+\S*", re.IGNORECASE)

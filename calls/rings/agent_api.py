@@ -14,7 +14,7 @@ from calls.operators.bridge import SessionKey, SessionRequest
 from calls.operators.sessions import Session
 from calls.rings import reaching
 from calls.room.packets import Json
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 
 SESSION_MAY_RING_FOR = timedelta(hours=12)  # after its call
 CUT_OFF = ("token_revoked", "ended_by_admin")

@@ -11,8 +11,8 @@ import aiohttp
 from yarl import URL
 
 from calls.rings.addresses import PrivateAddress, is_allowed_private, public_socket
-from calls.runtime.database import in_database
 from voicehook.background import spawn
+from voicehook.database import in_database
 
 log = logging.getLogger(__name__)
 

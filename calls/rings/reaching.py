@@ -18,8 +18,8 @@ from calls.models import Dispatch, Question, Ring
 from calls.rings import holds, ringing
 from calls.rings.shapes import LONGEST_NOTICE
 from calls.room.packets import Json
-from calls.runtime.database import in_database
 from voicehook import news
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 from voicehook.schema import Text
 

@@ -16,7 +16,6 @@ from billing.limits import admit
 from billing.models import Unit
 from billing.prices import LOCAL, Rate, rate_for
 from calls.runtime.cloud import SLOW_S
-from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for, local_engine
 from calls.runtime.hiring import Hire
 from calls.runtime.purchase import Purchase
@@ -31,6 +30,7 @@ from calls.speech.pool import Priority
 from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.synthesis.rendition import Rendition
 from calls.speech.text.speakable import clauses
+from voicehook.database import in_database
 from voicehook.providers import Job, ProviderFailed
 from voicehook.refusal import Refusal
 

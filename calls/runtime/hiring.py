@@ -11,10 +11,10 @@ from accounts.models import Provider, VoiceSettings
 from accounts.providers import ProviderUnavailable, note_failure, provider_for
 from billing.models import Unit
 from billing.prices import Rate, rates_for
-from calls.runtime.database import in_database
 from calls.runtime.till import Till
 from calls.speech.cloud.link import Link
 from voicehook.background import spawn
+from voicehook.database import in_database
 from voicehook.providers import Job, ProviderFailed
 from voicehook.refusal import Refusal
 

@@ -11,9 +11,9 @@ from calls.models import Call
 from calls.room.conversing.partner import READ_CHARS
 from calls.room.effects import Recall, TurnedTo
 from calls.room.room import Room
-from calls.runtime.database import in_database
 from calls.runtime.terms import Terms
 from voicehook import news
+from voicehook.database import in_database
 
 log = logging.getLogger(__name__)
 

@@ -19,9 +19,9 @@ from calls.models import Call
 from calls.room.airtime import Airtime
 from calls.room.purse import CUT_S, GOODBYE_S, Funds, Tariff
 from calls.room.room import Room
-from calls.runtime.database import in_database
 from calls.runtime.hiring import SPEECH_JOBS, Hire, Hires
 from calls.runtime.till import Till
+from voicehook.database import in_database
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 

@@ -8,9 +8,9 @@ from accounts.revocation import news_of_revoking
 from calls.actions import endings_of
 from calls.models import Call
 from calls.room.room import Room
-from calls.runtime.database import in_database
 from voicehook import news
 from voicehook.background import forever
+from voicehook.database import in_database
 
 
 async def oversee(call: Call, change: Callable[[], AbstractContextManager[Room]]) -> None:

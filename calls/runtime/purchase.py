@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 
 from billing.tabs import LEASE, Tab
-from calls.runtime.database import in_database
 from calls.runtime.hiring import Hire
 from calls.runtime.meter import write
 from calls.runtime.till import Till
 from calls.speech.cloud.link import Link
 from voicehook.background import spawn
+from voicehook.database import in_database
 from voicehook.providers import ANSWER_WITHIN_S
 from voicehook.refusal import Refusal
 

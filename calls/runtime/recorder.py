@@ -15,7 +15,7 @@ from calls.conversations.questions import keep_decision
 from calls.history.cards import keep_card
 from calls.models import Call
 from calls.room.effects import Errand, Keep, KeepCard, KeepDecision, Stored
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)

@@ -24,12 +24,12 @@ from calls.endings import CallOver
 from calls.models import Call
 from calls.room.packets import Json
 from calls.room.roster import Person
-from calls.runtime.database import in_database
 from calls.runtime.engines import ears_for
 from calls.runtime.hiring import Hires, wants_providers
 from calls.runtime.line import Line
 from calls.runtime.live import LiveRoom
 from voicehook.background import forever, spawn
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from calls.models import Call
 from calls.room.effects import Think
 from calls.room.room import Room
 from calls.runtime import call_agent
-from calls.runtime.database import in_database
 from calls.runtime.language_model import LanguageModel, Usage, hire_model
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)

@@ -17,10 +17,10 @@ import numpy as np
 from calls.files import store_file, uploads_of, whereabouts
 from calls.room.packets import Data, Json, Notice, TraceShared
 from calls.room.room import Room
-from calls.runtime.database import in_database
 from calls.speech.audio import MODEL_RATE_HZ, Samples, to_wav
 from calls.speech.detection.vad import WINDOW_MS
 from voicehook.background import spawn
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 MIME = "application/vnd.voicehook.voice.trace+json"

@@ -15,11 +15,11 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Account, Token
 from calls.models import TelegramBot
-from calls.runtime.database import in_database
 from calls.telegram import menus, outbox
 from calls.telegram.layout import Block
 from calls.telegram.traffic import Incoming, Trouble, connected
 from voicehook import news
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 TOKEN = re.compile(r"[0-9]{5,18}:[A-Za-z0-9_-]{10,100}")

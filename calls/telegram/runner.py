@@ -15,11 +15,11 @@ from accounts.models import Account
 from calls.models import TelegramBot
 from calls.models.telegram import LONGEST_PROBLEM
 from calls.notes.operations import Recording
-from calls.runtime.database import in_database
 from calls.telegram import menus, notices, outbox, rings, voice
 from calls.telegram.chat import Chat
 from calls.telegram.traffic import Incoming, Rejected, Trouble, connected
 from voicehook import news
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 if TYPE_CHECKING:

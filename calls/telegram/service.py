@@ -11,11 +11,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from calls.models import TelegramBot
-from calls.runtime.database import in_database
 from calls.telegram.binding import SERVERS
 from calls.telegram.runner import Runner
 from voicehook import news
 from voicehook.background import forever, spawn
+from voicehook.database import in_database
 
 log = logging.getLogger(__name__)
 

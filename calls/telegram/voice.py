@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from accounts.models import Account
 from calls.models import TelegramMessage
 from calls.notes.operations import Recording, speak, transcribe
-from calls.runtime.database import in_database
 from calls.telegram import outbox
 from calls.telegram.layout import Block
 from calls.telegram.traffic import Incoming, Trouble
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 if TYPE_CHECKING:

@@ -13,14 +13,15 @@ from calls.endings import message_for
 from calls.room.decision import Answer
 from calls.room.effects import Send
 from calls.room.packets import HumanState
-from calls.runtime.database import in_database
 from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import switchboard
 from calls.speech.audio import to_pcm
 from calls.transports.controls import CONTROLS, Control, DecideData, HangUp, HumanData, Played, ShareTrace, Talk, Typed
 from calls.transports.dictation import take_dictation
-from calls.transports.frames import LARGEST_AUDIO_BYTES, Frames, Receive, Transmit, first_of
+from calls.transports.frames import LARGEST_AUDIO_BYTES, Frames, Receive, Transmit
+from voicehook.background import first_of
+from voicehook.database import in_database
 from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
 

@@ -10,7 +10,6 @@ from calls.dictation import slots
 from calls.endings import message_for
 from calls.models import Dictation
 from calls.runtime.account_speech import Hearing, hearing_for
-from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine
 from calls.runtime.stopping import unless_stopping
 from calls.speech.audio import LINE_RATE_HZ, Samples
@@ -19,9 +18,10 @@ from calls.speech.listener import Listener, RecognitionFailed
 from calls.speech.turn_taking.turn_end import Heard, TurnJudge
 from calls.speech.turn_taking.turns import Caption, Notice, TurnEnded
 from calls.transports.controls import DICTATION_CONTROLS, Cancel, Commit, Control, Stop
-from calls.transports.frames import Frames, first_of
+from calls.transports.frames import Frames
 from voicehook import news
-from voicehook.background import spawn
+from voicehook.background import first_of, spawn
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 SHORTEST_SEGMENT = LINE_RATE_HZ // 10

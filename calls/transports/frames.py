@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -85,14 +85,3 @@ class Frames:
         self._paid_until = max(self._paid_until, self._frame_at) + seconds / 2
         if self._paid_until > self._frame_at + MOST_AHEAD_S:
             raise Refusal(429, "flood", "Frames came far faster than real time.")
-
-
-async def first_of(*jobs: Coroutine[None, None, None]) -> None:
-    """Ends as the first of them does, and cancels the others."""
-    tasks = [asyncio.create_task(job) for job in jobs]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
-    finally:
-        for task in tasks:
-            task.cancel()

@@ -10,11 +10,11 @@ from django.conf import settings
 
 import tests.conftest  # noqa: F401 (starts Django on a throwaway database)
 from accounts.models import Account
-from calls.runtime.database import in_database
 from tests.bench.rig import fresh_sentence, server_with
 from tests.clients import until
 from tests.machine import Machine
 from tests.providers.chat import Compatible
+from voicehook.database import in_database
 from voicehook.providers import Job
 
 BOARD = {

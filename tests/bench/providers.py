@@ -8,11 +8,11 @@ from django.conf import settings
 
 import tests.conftest  # noqa: F401 (starts Django on a throwaway database)
 from accounts.models import Account
-from calls.runtime.database import in_database
 from tests.bench.rig import conversation_of, server_with
 from tests.clients import RATE_HZ
 from tests.providers.speech import Deepgram, OpenAI
 from tests.sound import at_peak, clips
+from voicehook.database import in_database
 from voicehook.providers import Job
 
 

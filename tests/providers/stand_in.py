@@ -7,7 +7,7 @@ from aiohttp import web
 from accounts.models import Provider, VoiceSettings
 from billing.models import Budget, Price
 from billing.prices import units_of
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 from voicehook.providers import Job
 
 numbers = itertools.count()

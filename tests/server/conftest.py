@@ -16,13 +16,13 @@ from django.db import connection
 
 from accounts.actions import create_account, issue_token
 from accounts.models import Token
-from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine, warm_up
 from calls.runtime.switchboard import switchboard
 from tests.clients import Person
 from tests.machine import Machine
 from tests.server.ringing import hook, pager, running_worker, service, worker  # noqa: F401
 from voicehook import server
+from voicehook.database import in_database
 
 numbers = itertools.count()
 

@@ -14,9 +14,9 @@ from django.db.models.signals import pre_delete
 from billing.models import Report
 from billing.tabs import Tab
 from billing.tasks import settle_reports
-from calls.runtime.database import in_database
 from tests.server.spending import TOKENS
 from voicehook import celery
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 

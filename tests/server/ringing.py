@@ -14,10 +14,10 @@ from django.utils import timezone
 
 from calls.models import Call, Callback, Device, Dispatch, Ring, Webhook
 from calls.rings import jobs, ringing, routes
-from calls.runtime.database import in_database
 from tests.notifiers import Hook, PushService
 from tests.pager import paging
 from voicehook.celery import app
+from voicehook.database import in_database
 
 QUEUE = "tests"
 

@@ -2,8 +2,8 @@ import contextlib
 import re
 
 from accounts.actions import issue_sign_in_code
-from calls.runtime.database import in_database
 from tests.server.chromium import new_page
+from voicehook.database import in_database
 
 
 async def link_of(person):

@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from accounts import tasks
 from accounts.models import Account, SignInLink, Token
-from calls.runtime.database import in_database
 from tests.clients import Api
 from tests.server.signing_in import link_of, submit
+from voicehook.database import in_database
 
 
 @pytest.fixture

@@ -13,12 +13,12 @@ from django.utils import timezone
 from accounts.actions import create_account, issue_token
 from accounts.models import Account, InstanceSettings
 from billing.models import Receipt
-from calls.runtime.database import in_database
 from tests.clients import Api, until
 from tests.server.conftest import numbers
 from tests.server.signing_in import link_of, submit
 from tests.server.spending import charge
 from tests.server.test_call_list import past_call
+from voicehook.database import in_database
 
 ACCOUNTS, CALLS = "/admin/accounts/account/", "/admin/calls/call/"
 

@@ -13,7 +13,6 @@ from calls.conversations.reports import notice_silent_machines
 from calls.endings import message_for
 from calls.models import Call, Conversation
 from calls.runtime import call_agent
-from calls.runtime.database import in_database
 from calls.runtime.stopping import interrupt_all
 from tests.clients import until
 from tests.providers.chat import DROP, STALL, Compatible
@@ -24,6 +23,7 @@ from tests.server.test_cloud_speech import charges
 from tests.server.test_control import data, typed
 from tests.server.test_page import MARKUP, PHONE, assert_accessible
 from tests.server.test_telegram import bot, telegram, unserved  # noqa: F401
+from voicehook.database import in_database
 from voicehook.providers import Job
 
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 from billing.actions import record_cost
 from billing.models import Report
 from calls.invites import new_slug
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 
 
 def past_call(account, cost=0, seconds=0):

@@ -6,11 +6,11 @@ from aiohttp import web
 from django.utils import timezone
 
 from calls.operators.mcp import tools
-from calls.runtime.database import in_database
 from tests.clients import until
 from tests.server.public_client import joined_public_client
 from tests.server.ringing import let_pass
 from tests.server.test_mcp import connected
+from voicehook.database import in_database
 
 pytestmark = pytest.mark.usefixtures("worker")
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from calls.conversations import errands, relays
 from calls.models import Callback, Relay
 from calls.room.effects import Destination, HandOver
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from billing.models import Budget
 from calls import tasks
 from calls.models import Call, Ticket
 from calls.runtime import recorder
-from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine
 from calls.speech.store import ModelUnavailable
 from tests.clients import Person, until
+from voicehook.database import in_database
 from voicehook.logs import WordlessFormatter
 
 PAST = timezone.now() - timedelta(seconds=1)

@@ -10,7 +10,6 @@ from billing.models import Budget, Receipt, Reservation
 from calls.providers.trial import doubts_about
 from calls.room.phrases import phrases_for
 from calls.runtime.account_speech import recogniser_for, speech_for
-from calls.runtime.database import in_database
 from calls.runtime.engines import local_engine
 from calls.speech.audio import MODEL_RATE_HZ, silence
 from tests.clients import RATE_HZ, until
@@ -18,6 +17,7 @@ from tests.providers.speech import SECONDS_A_CHARACTER, TONE_HZ, Azure, Compatib
 from tests.providers.stand_in import Failure
 from tests.server.spending import assert_books_balance
 from tests.sound import at_peak, clips
+from voicehook.database import in_database
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 

@@ -5,11 +5,11 @@ import uuid
 
 import pytest
 
-from calls.runtime.database import in_database
 from tests.clients import until
 from tests.machine import message
 from voicehook.bridgectl import protocol
 from voicehook.bridgectl.commands import parse, render
+from voicehook.database import in_database
 
 
 async def send(person, action, payload=None, reader=None):

@@ -3,10 +3,10 @@
 import asyncio
 
 from calls.models import Callback
-from calls.runtime.database import in_database
 from tests.clients import until
 from tests.machine import message
 from tests.sound import said
+from voicehook.database import in_database
 
 
 def heard(phone, words):

@@ -8,7 +8,6 @@ from django.utils import timezone
 from accounts.models import InstanceSettings
 from billing.models import Budget
 from calls.models import Dictation
-from calls.runtime.database import in_database
 from calls.runtime.stopping import interrupt_all
 from calls.speech.audio import silence
 from tests.clients import RATE_HZ, Person, until
@@ -18,6 +17,7 @@ from tests.providers.stand_in import Failure
 from tests.server.conftest import on_server
 from tests.server.spending import local_speech_priced
 from tests.sound import clip, said, word_errors
+from voicehook.database import in_database
 
 MODERN, SHOP = "lj001-0002", "https://shop.example"
 

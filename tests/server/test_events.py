@@ -7,11 +7,11 @@ from yarl import URL
 from accounts import revocation
 from accounts.models import Token
 from accounts.tokens import revoke_token
-from calls.runtime.database import in_database
 from tests.clients import Api, events_of, until
 from tests.server.conftest import on_server
 from tests.server.signing_in import signed_in_page
 from voicehook import news
+from voicehook.database import in_database
 
 LISTEN = """async () => {
   const { on, onConnect } = await import(new URL("../js/events.js", document.querySelector("link[rel=icon]").href));

@@ -4,10 +4,10 @@ import re
 import pytest
 
 from calls.models import Card, File
-from calls.runtime.database import in_database
 from tests.clients import Api, until
 from tests.server.crowd import CHART
 from tests.server.signing_in import link_of, submit
+from voicehook.database import in_database
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import re
 from playwright.async_api import expect
 
 from calls.conversations.reports import OFFLINE_AFTER, notice_silent_machines
-from calls.runtime.database import in_database
 from tests.server.chromium import button
 from tests.server.signing_in import signed_in_page
 from tests.server.team import team
 from tests.server.test_page import MARKUP, PHONE, assert_accessible
+from voicehook.database import in_database
 
 STOP_THE_CLOCK = "() => { const now = performance.now(); performance.now = () => now; }"
 

@@ -6,12 +6,12 @@ import pytest
 
 from billing.models import Reservation
 from calls.room.delta.prompts import for_summary
-from calls.runtime.database import in_database
 from calls.runtime.language_model import LanguageModel, Usage, hire_model
 from tests.clients import until
 from tests.providers.chat import DROP, ERROR, STALL, Azure, Compatible, OpenAI
 from tests.providers.stand_in import Failure
 from tests.server.test_cloud_speech import charges
+from voicehook.database import in_database
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 

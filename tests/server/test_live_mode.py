@@ -9,7 +9,6 @@ from playwright.async_api import expect
 from accounts.models import Provider
 from billing.actions import clear_latch, top_up
 from billing.models import Price
-from calls.runtime.database import in_database
 from tests.clients import Api, until
 from tests.machine import message
 from tests.providers.live import AzureLive, Live
@@ -17,6 +16,7 @@ from tests.providers.stand_in import Failure
 from tests.server.chromium import button, start_call
 from tests.server.signing_in import signed_in_page
 from tests.server.spending import assert_books_balance
+from voicehook.database import in_database
 
 A_SECOND = 1000  # micro-USD
 

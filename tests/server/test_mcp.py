@@ -10,10 +10,10 @@ from mcp.client.streamable_http import streamable_http_client
 from accounts.actions import issue_token
 from accounts.models import Token
 from calls.operators.mcp import tools
-from calls.runtime.database import in_database
 from tests.clients import Api, until
 from tests.server.conftest import readers_of
 from tests.sound import said, word_errors
+from voicehook.database import in_database
 
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 

@@ -20,10 +20,10 @@ from billing.limits import standing_of
 from billing.models import Receipt, Report
 from billing.tabs import Tab
 from billing.tasks import settle_reports
-from calls.runtime.database import in_database
 from tests import processes
 from tests.server import payers
 from tests.server.spending import TOKENS, assert_books_balance, new_account
+from voicehook.database import in_database
 
 pytestmark = pytest.mark.xdist_group("money races")
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from billing.models import Budget
-from calls.runtime.database import in_database
 from calls.speech.audio import silence
 from calls.speech.files import LARGEST_BYTES
 from calls.speech.pool import Pool, Priority
@@ -16,6 +15,7 @@ from tests.recordings import recorded
 from tests.server.spending import local_speech_priced
 from tests.server.test_dictation import receipts
 from tests.sound import clip, normalised, said, word_errors
+from voicehook.database import in_database
 
 SPOKEN = "librivox-0880"
 

@@ -8,10 +8,10 @@ from billing.actions import top_up
 from billing.ledger import costs_of, settle
 from billing.models import Budget, DayTotal, EuroRate, Receipt, Report, Reservation
 from billing.tabs import Tab
-from calls.runtime.database import in_database
 from tests.clients import RATE_HZ, until
 from tests.server.spending import DOLLAR, assert_books_balance, charge, local_speech_priced
 from tests.sound import at_peak, clips
+from voicehook.database import in_database
 
 CENT = DOLLAR // 100
 STORY = "This is a long story, and it goes on for much longer than the money will last. " * 4

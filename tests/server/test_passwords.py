@@ -12,9 +12,9 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.test import override_settings
 
 from accounts.actions import issue_sign_in_code
-from calls.runtime.database import in_database
 from tests.clients import Api
 from tests.server.signing_in import link_of, submit
+from voicehook.database import in_database
 
 RIGHT, NEW = "correct horse", "battery staple"
 

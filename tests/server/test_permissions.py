@@ -17,9 +17,9 @@ from calls.conversations.reports import check_in
 from calls.invites import new_slug
 from calls.models import Relay
 from calls.rings.ringing import ring_on_request
-from calls.runtime.database import in_database
 from tests.server.conftest import numbers
 from voicehook.api import api
+from voicehook.database import in_database
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from accounts.providers import note_failure, provider_for
 from billing.limits import OverLimit
 from billing.models import Budget, Price
 from billing.prices import rates_for
-from calls.runtime.database import in_database
 from tests.providers.openai import Azure, OpenAI
 from tests.providers.stand_in import Failure
 from tests.server.signing_in import submit
 from tests.server.test_admin import act, admin  # noqa: F401
 from tests.server.test_control import data
+from voicehook.database import in_database
 from voicehook.providers import Job, ProviderFailed, openai_client, provider_failures
 from voicehook.refusal import Refusal
 

@@ -6,9 +6,9 @@ import pytest
 from accounts.models import InstanceSettings
 from accounts.revocation import Revoked, unless_revoked
 from calls.revoking import tie_to_token
-from calls.runtime.database import in_database
 from tests.clients import Person, until
 from tests.server.conftest import on_server
+from voicehook.database import in_database
 
 
 @pytest.fixture(autouse=True)

@@ -13,11 +13,11 @@ from django.utils import timezone
 
 from calls.models import Dispatch, Ring
 from calls.rings import addresses, ringing, routes, tasks
-from calls.runtime.database import in_database
 from tests.clients import Api
 from tests.notifiers import Hook, PushService
 from tests.pager import logged, routes_are
 from tests.server.ringing import finish_task, let_pass
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 pytestmark = pytest.mark.usefixtures("worker")

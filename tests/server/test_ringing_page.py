@@ -7,7 +7,6 @@ import pytest
 from playwright.async_api import expect
 from yarl import URL
 
-from calls.runtime.database import in_database
 from tests.clients import Person
 from tests.notifiers import PushService
 from tests.pager import logged, routes_are
@@ -16,6 +15,7 @@ from tests.server.ringing import let_pass
 from tests.server.signing_in import link_of, signed_in_page
 from tests.server.test_page import MARKUP, assert_accessible
 from tests.sound import at_peak, clip, word_errors
+from voicehook.database import in_database
 
 pytestmark = pytest.mark.usefixtures("worker")
 

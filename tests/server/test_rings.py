@@ -11,10 +11,10 @@ from billing.models import Budget
 from calls.actions import end_calls
 from calls.models import Call, Callback, Cause, QuietHours
 from calls.rings import tasks
-from calls.runtime.database import in_database
 from tests.machine import message
 from tests.pager import logged, paging
 from tests.server.ringing import age, finish_task, let_pass, quiet_now
+from voicehook.database import in_database
 
 pytestmark = pytest.mark.usefixtures("worker")
 

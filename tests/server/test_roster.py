@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from accounts.models import Token
 from calls import models, tasks
-from calls.runtime.database import in_database
 from tests.machine import message
+from voicehook.database import in_database
 
 
 async def relay(person, row, text, **fields):

@@ -20,10 +20,10 @@ from billing.actions import top_up
 from billing.limits import admit, standing_of
 from billing.models import Budget, Price, Receipt
 from billing.tabs import Tab
-from calls.runtime.database import in_database
 from tests.server.chromium import button
 from tests.server.signing_in import signed_in_page
 from tests.server.spending import DOLLAR, charge, new_account
+from voicehook.database import in_database
 
 COST = {"eventId": "e1", "provider": "carrier", "item": "minutes", "costMicrousd": 2 * DOLLAR}
 BUDGETS = "/admin/billing/budget/"

@@ -14,7 +14,6 @@ from playwright.async_api import expect
 
 from calls.models import Dispatch, QuietHours, TelegramBot
 from calls.rings import ringing
-from calls.runtime.database import in_database
 from calls.telegram import layout
 from calls.telegram.service import Service
 from tests.clients import until
@@ -25,6 +24,7 @@ from tests.server.signing_in import signed_in_page
 from tests.server.test_control import address, code, data, send, typed
 from tests.telegram import ApiError, Hang, labels, stand_in, styled, units, user
 from voicehook.background import spawn
+from voicehook.database import in_database
 
 
 @contextlib.asynccontextmanager

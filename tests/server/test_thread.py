@@ -6,7 +6,6 @@ from playwright.async_api import expect
 
 from calls.conversations import errands
 from calls.room.effects import Destination, HandOver
-from calls.runtime.database import in_database
 from calls.runtime.switchboard import switchboard
 from tests.machine import message
 from tests.server.chromium import button, status_is, type_turn
@@ -15,6 +14,7 @@ from tests.server.signing_in import signed_in_page
 from tests.server.team import REPORT
 from tests.server.test_home import hearing_no_news
 from tests.server.test_page import MARKUP, PHONE, assert_accessible
+from voicehook.database import in_database
 
 # The socket's checks run when the test says so, and what it receives can be lost without a sign.
 FLAKY_SOCKET = """

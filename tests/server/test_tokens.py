@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from calls.runtime.database import in_database
 from tests.clients import Api
 from tests.server.signing_in import link_of, submit
+from voicehook.database import in_database
 
 TOKENS = "/auth/me/tokens"
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import aiohttp
 
+from voicehook.background import first_of
 from voicehook.bridgectl import agent_settings, protocol
 from voicehook.bridgectl.acp.link import LONGEST_LINE, host_session
 from voicehook.bridgectl.claude.terminals import Terminals
@@ -19,7 +20,6 @@ from voicehook.bridgectl.dialing import AGENTS
 from voicehook.bridgectl.private_socket import serving
 from voicehook.bridgectl.protocol import Json
 from voicehook.bridgectl.sessions import Outbox
-from voicehook.bridgectl.tasks import first_of
 from voicehook.bridgectl.uplink import Server, Uplink
 
 LOG_BYTES = 1_000_000

@@ -11,9 +11,9 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 
+from voicehook.background import logging_failure
 from voicehook.bridgectl import dialing
 from voicehook.bridgectl.config import Unusable
-from voicehook.bridgectl.tasks import logging_failure
 
 LOCAL_PEERPID = 2  # on macOS
 

@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any, Literal
 
+from voicehook.background import first_of
 from voicehook.bridgectl import wire
 from voicehook.bridgectl.asks import cut
-from voicehook.bridgectl.tasks import first_of
 from voicehook.schema import printable
 
 log = logging.getLogger(__name__)

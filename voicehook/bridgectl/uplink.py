@@ -8,11 +8,11 @@ from typing import Any
 
 import aiohttp
 
+from voicehook.background import first_of
 from voicehook.bridgectl import wire
 from voicehook.bridgectl.config import Config, Tokens
 from voicehook.bridgectl.protocol import encode
 from voicehook.bridgectl.sessions import Outbox
-from voicehook.bridgectl.tasks import first_of
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)

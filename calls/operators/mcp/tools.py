@@ -19,7 +19,7 @@ from calls.operators.sessions import Session
 from calls.rings import reaching
 from calls.rings.agent_api import person_of
 from calls.room.packets import Json
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 LONGEST_WAIT_S = 45  # many clients give up after 60 s

@@ -18,7 +18,6 @@ from calls.room.duplex.dialogue import Dialogue
 from calls.room.effects import Script
 from calls.room.room import Room
 from calls.room.roster import Person
-from calls.runtime.database import in_database
 from calls.runtime.duplex.meter import DuplexMeter
 from calls.runtime.duplex.offer import hire_for
 from calls.runtime.duplex.session import Event, Session, config, started
@@ -26,6 +25,7 @@ from calls.runtime.duplex.uplink import Uplink
 from calls.runtime.hiring import Hire, report
 from calls.runtime.line import Line
 from calls.speech.audio import from_pcm
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from billing.tabs import Tab
 from calls.models import Call
 from calls.room.room import Room
 from calls.runtime import meter
-from calls.runtime.database import in_database
+from voicehook.database import in_database
 
 
 class DuplexMeter:

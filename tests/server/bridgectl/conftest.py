@@ -2,9 +2,9 @@ import pytest
 
 from accounts.actions import issue_token
 from accounts.models import Token
-from calls.runtime.database import in_database
 from tests.agents.claude import Claude
 from tests.agents.computer import Computer, eventually
+from voicehook.database import in_database
 
 
 class Seen:

@@ -6,12 +6,12 @@ import pytest
 
 from calls.machines import pairings
 from calls.models import Pairing
-from calls.runtime.database import in_database
 from tests.agents.claude import Claude
 from tests.agents.computer import eventually
 from tests.clients import Api
 from tests.server.bridgectl.conftest import Seen
 from tests.server.signing_in import link_of, submit
+from voicehook.database import in_database
 
 OWN_SETTINGS = b'{\n  "model": "opus"\n}\n'
 

@@ -12,9 +12,9 @@ from uuid import uuid4
 import acp
 from acp import schema
 
+from voicehook.background import spawn
 from voicehook.bridgectl import asks, wire
 from voicehook.bridgectl.sessions import Outbox, Session, joined, message
-from voicehook.bridgectl.tasks import spawn
 
 # A call's title is often its command, so the roster goes by its kind.
 ACTIVITIES = {

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
+from voicehook.background import first_of
 from voicehook.bridgectl import wire
 from voicehook.bridgectl.dialing import AGENTS, connect_or_start
 from voicehook.bridgectl.sessions import Outbox, Session
-from voicehook.bridgectl.tasks import first_of
 
 LONGEST_LINE = 8 * 2**20
 RECONNECT_AFTER_S = 1

@@ -13,11 +13,11 @@ from typing import cast
 import acp
 from acp import schema
 
+from voicehook.background import first_of, spawn
 from voicehook.bridgectl.acp.chat import Chat
 from voicehook.bridgectl.acp.link import stay_linked
 from voicehook.bridgectl.config import Config, Unusable
 from voicehook.bridgectl.sessions import Outbox
-from voicehook.bridgectl.tasks import first_of, spawn
 
 GREETS_WITHIN_S = 120  # `npx` may have to fetch it first
 LONGEST_LINE = 64 * 2**20

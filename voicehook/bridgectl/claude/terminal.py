@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
+from voicehook.background import first_of, spawn
 from voicehook.bridgectl import asks, wire
 from voicehook.bridgectl.claude import tools
 from voicehook.bridgectl.claude.hook_call import WAKE, HookCall
 from voicehook.bridgectl.claude.transcript import Transcript
 from voicehook.bridgectl.protocol import Json
 from voicehook.bridgectl.sessions import HandOver, Outbox, Session, joined, message
-from voicehook.bridgectl.tasks import first_of, spawn
 
 WHOSE_WORDS = "The person you are working for sent this message through Voicehook, away from the terminal:\n\n"
 LONGEST_SUPPLEMENT = 10_000 - len(WHOSE_WORDS)  # Claude Code cuts added context there

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import psutil
 
+from voicehook.background import logging_failure
 from voicehook.bridgectl import wire
 from voicehook.bridgectl.claude.hook_call import HookCall
 from voicehook.bridgectl.claude.terminal import Terminal
 from voicehook.bridgectl.config import write_whole
 from voicehook.bridgectl.protocol import Json
 from voicehook.bridgectl.sessions import Outbox
-from voicehook.bridgectl.tasks import logging_failure
 
 LOOK_EVERY_S = 0.5
 LONGEST_EVENT = 64 * 2**20

@@ -7,8 +7,8 @@ from typing import Any
 
 import aiohttp
 
+from voicehook.background import logging_failure
 from voicehook.bridgectl.protocol import Json
-from voicehook.bridgectl.tasks import logging_failure
 
 OVERLOADED = -32001
 ANSWERS_WITHIN_S = 20

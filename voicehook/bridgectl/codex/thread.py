@@ -5,12 +5,12 @@ import contextlib
 from datetime import UTC, datetime
 from pathlib import PurePath
 
+from voicehook.background import logging_failure, spawn
 from voicehook.bridgectl import asks, wire
 from voicehook.bridgectl.codex import requests
 from voicehook.bridgectl.codex.rpc import Declined, Rpc
 from voicehook.bridgectl.protocol import Json
 from voicehook.bridgectl.sessions import Outbox, Session, joined, message
-from voicehook.bridgectl.tasks import logging_failure, spawn
 
 HISTORY_TURNS, RECENT_TURNS = 100, 5
 RELAYED = "voicehook-"  # starts the id that we give to the person's words

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import aiohttp
 
+from voicehook.background import first_of, logging_failure, spawn
 from voicehook.bridgectl.codex.rpc import Declined, Rpc
 from voicehook.bridgectl.codex.thread import Thread, target_of
 from voicehook.bridgectl.private_socket import peer_pid
 from voicehook.bridgectl.protocol import Json
 from voicehook.bridgectl.sessions import Outbox
-from voicehook.bridgectl.tasks import first_of, logging_failure, spawn
 
 SOCKET = "app-server-control/app-server-control.sock"
 LOOK_EVERY_S = 1
