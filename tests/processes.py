@@ -59,8 +59,40 @@ def running(*command, stop=signal.SIGKILL, **options):
             process.send_signal(stop)
 
 
+class Service:
+    """A program that can be stopped and started again, at the same address and with the same files."""
+
+    def __init__(self, *command, url="", is_up=lambda: True, last_signal=signal.SIGKILL, **options):
+        self.url, self.process = url, None
+        self._command, self._options = [str(part) for part in command], options
+        self._is_up, self._last_signal = is_up, last_signal
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, **self._options)
+        wait_for(self._is_up, self.process, 240)
+
+    def stop(self, with_signal):
+        self.process.send_signal(with_signal)
+        self.process.wait()
+
+    def __enter__(self):
+        with contextlib.ExitStack() as unless_up:
+            unless_up.push(self)
+            self.start()
+            unless_up.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        if self.process:
+            self.stop(self._last_signal)
+
+
+def is_listening(port):
+    return socket.create_connection(("127.0.0.1", port)).close() is None
+
+
 @contextlib.contextmanager
-def postgresql():
+def postgresql_service():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     programs = Path(debian[-1] if debian else shutil.which("initdb") or missing("PostgreSQL's initdb")).resolve().parent
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -73,19 +105,34 @@ def postgresql():
             [programs / "initdb", "-D.", "-Utester", "-Atrust", f"--locale={locale}", "-N"], check=True, **quietly
         )
         port = free_port()
-        command = [programs / "postgres", "-D.", "-F", f"-p{port}", "-h127.0.0.1", f"-k{folder}", "-N40"]
-        with running(*command, stop=signal.SIGQUIT, **quietly) as process:
-            probe = [programs / "pg_isready", "-q", "-h127.0.0.1", f"-p{port}", "-Utester"]
-            wait_for(lambda: subprocess.run(probe).returncode == 0, process)
-            yield f"postgres://tester@127.0.0.1:{port}/postgres"
+        probe = [programs / "pg_isready", "-q", "-h127.0.0.1", f"-p{port}", "-Utester"]
+        with Service(
+            *(programs / "postgres", "-D.", "-F", f"-p{port}", "-h127.0.0.1", f"-k{folder}", "-N40"),
+            url=f"postgres://tester@127.0.0.1:{port}/postgres",
+            is_up=lambda: subprocess.run(probe).returncode == 0,
+            last_signal=signal.SIGQUIT,
+            **quietly,
+        ) as service:
+            yield service
+
+
+def redis_service():
+    program, port = shutil.which("redis-server") or missing("redis-server"), free_port()
+    command = (program, "--port", port, "--bind", "127.0.0.1", "--save", "")
+    url = f"redis://127.0.0.1:{port}"
+    return Service(*command, url=url, is_up=lambda: is_listening(port), stdout=subprocess.DEVNULL)
+
+
+@contextlib.contextmanager
+def postgresql():
+    with postgresql_service() as service:
+        yield service.url
 
 
 @contextlib.contextmanager
 def redis():
-    program, port = shutil.which("redis-server") or missing("redis-server"), free_port()
-    with running(program, "--port", port, "--bind", "127.0.0.1", "--save", "", stdout=subprocess.DEVNULL) as process:
-        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None, process)
-        yield f"redis://127.0.0.1:{port}"
+    with redis_service() as service:
+        yield service.url
 
 
 class Install:
