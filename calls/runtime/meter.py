@@ -6,19 +6,16 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from django.conf import settings
-from django.db import Error
-from django.urls import reverse
-
-from accounts.models import Account, VoiceSettings
+from accounts.models import VoiceSettings
 from billing.limits import OverLimit, admit
-from billing.models import EuroRate, Unit
+from billing.models import Unit
 from billing.prices import LOCAL, Rate, rate_for
 from billing.tabs import Tab
 from calls.models import Call
 from calls.room.airtime import Airtime
-from calls.room.purse import CUT_S, GOODBYE_S, Funds, Tariff
+from calls.room.purse import CUT_S, GOODBYE_S, Funds
 from calls.room.room import Room
+from calls.runtime.funding import RESERVE_EVERY_S, RESERVE_S, SHORTEST_CALL_S, reserve, tariff_of, write
 from calls.runtime.hiring import SPEECH_JOBS, Hire, Hires
 from calls.runtime.till import Till
 from voicehook.database import in_database
@@ -27,8 +24,6 @@ from voicehook.refusal import Refusal
 
 log = logging.getLogger(__name__)
 
-RESERVE_S, RESERVE_EVERY_S = 60, 10
-SHORTEST_CALL_S = GOODBYE_S + 2
 REPORT_FREE_EVERY_S = 300
 
 
@@ -51,34 +46,6 @@ def require_funds(preferences: VoiceSettings, language: str) -> None:
         raise unpriced[0]
     if most_per_second := SpeechRates.of(preferences.pk, hires.by_job).most_per_second:
         admit(preferences.pk, SHORTEST_CALL_S * most_per_second)
-
-
-def tariff_of(cost: Callable[[], int], most_per_second: int) -> Tariff:
-    return Tariff(cost, most_per_second, EuroRate.current(), settings.PUBLIC_URL + reverse("usage"))
-
-
-async def reserve(tab: Tab, wanted: int) -> Funds:
-    """While the database is away, the call goes on for as long as its last reservation covers."""
-    try:
-        standing = await in_database(tab.reserve, wanted, at_least=1)
-    except Refusal as refusal:
-        return Funds(0, refusal.reason)
-    except Error:
-        log.exception("Cannot reserve for %s", tab.origin)
-        return Funds(tab.covered, "usage_unavailable")
-    bound = "usage_unavailable" if standing.left is None else standing.bound
-    return Funds(tab.covered, bound, standing.headroom, standing.free_left, standing.budget.wallet_microusd)
-
-
-async def write(tab: Tab, step: Callable[[], None]) -> None:
-    def unless_deleted() -> None:
-        if Account.objects.filter(pk=tab.account_id).exists():
-            step()
-
-    try:
-        await in_database(unless_deleted)
-    except Exception:
-        log.exception("Cannot write what %s has used", tab.origin)
 
 
 class Meter:

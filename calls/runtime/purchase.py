@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 
 from billing.tabs import LEASE, Tab
+from calls.runtime.funding import write
 from calls.runtime.hiring import Hire
-from calls.runtime.meter import write
 from calls.runtime.till import Till
 from calls.speech.cloud.link import Link
 from voicehook.background import spawn

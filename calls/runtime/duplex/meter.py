@@ -10,7 +10,7 @@ from billing.prices import Rate
 from billing.tabs import Tab
 from calls.models import Call
 from calls.room.room import Room
-from calls.runtime import meter
+from calls.runtime import funding
 from voicehook.database import in_database
 
 
@@ -24,8 +24,8 @@ class DuplexMeter:
     async def reserve(self) -> None:
         """Before the session opens. Refuses with 402 or 503."""
         if self._per_second:
-            wanted, least = (seconds * self._per_second for seconds in (meter.RESERVE_S, meter.SHORTEST_CALL_S))
-            self._tariff = await in_database(meter.tariff_of, self._expected_cost, self._per_second)
+            wanted, least = (seconds * self._per_second for seconds in (funding.RESERVE_S, funding.SHORTEST_CALL_S))
+            self._tariff = await in_database(funding.tariff_of, self._expected_cost, self._per_second)
             await in_database(self._tab.reserve, wanted, at_least=least)
 
     def start(self) -> None:
@@ -40,15 +40,15 @@ class DuplexMeter:
             return
         while True:
             unreported = self._expected_cost() - self._tab.cost
-            funds = await meter.reserve(self._tab, unreported + meter.RESERVE_S * self._per_second)
+            funds = await funding.reserve(self._tab, unreported + funding.RESERVE_S * self._per_second)
             with self._change() as room:
                 if not room.ended:
                     room.purse.fund(self._tariff, funds)
-            await asyncio.sleep(meter.RESERVE_EVERY_S)
+            await asyncio.sleep(funding.RESERVE_EVERY_S)
 
     async def close(self, *, has_final_total: bool) -> None:
         is_in_doubt = self._began_at is not None and not has_final_total
-        await meter.write(self._tab, self._tab.abandon if is_in_doubt else self._tab.close)
+        await funding.write(self._tab, self._tab.abandon if is_in_doubt else self._tab.close)
 
     @property
     def _seconds(self) -> float:

@@ -4,8 +4,8 @@ from django.db.models import QuerySet
 
 from accounts.models import Provider, VoiceSettings
 from billing.limits import admit
+from calls.runtime.funding import SHORTEST_CALL_S
 from calls.runtime.hiring import Hire
-from calls.runtime.meter import SHORTEST_CALL_S
 from voicehook.providers import Job
 from voicehook.refusal import Refusal
 
