@@ -66,15 +66,26 @@ class Join(NullIsAbsent):
     idle_timeout: float = Field(10, ge=0, le=24 * 60, description="Minutes without a request; 0 is never.")
 
 
+# Valence and arousal, where an operator gives only the label.
+EMOTIONS = {
+    "neutral": (0.0, 0.3),
+    "joy": (0.8, 0.6),
+    "calm": (0.4, 0.1),
+    "curious": (0.3, 0.5),
+    "excited": (0.7, 0.9),
+    "concerned": (-0.4, 0.5),
+    "frustrated": (-0.7, 0.8),
+    "sad": (-0.7, 0.2),
+}
+PRESETS = (
+    "check", "cross", "question", "bolt", "heart", "loop", "scale", "split3", "arrow_up", "arrow_right",
+    "one", "two", "three",
+)  # fmt: skip
+
+
 class Visual(BaseModel):
-    emotion: JsonValue = Field(
-        None, description="Tints the ring: neutral, joy, calm, curious, excited, concerned, frustrated or sad."
-    )
-    shape: JsonValue = Field(
-        None,
-        description="A signal drawn in the ring: check, cross, question, bolt, heart, loop, scale, split3, "
-        "arrow_up, arrow_right, one, two or three. At most one in 2 s.",
-    )
+    emotion: JsonValue = Field(None, description=f"Tints the ring: {', '.join(EMOTIONS)}.")
+    shape: JsonValue = Field(None, description=f"A signal drawn in the ring: {', '.join(PRESETS)}. At most one in 2 s.")
 
 
 class Say(Visual):

@@ -1,6 +1,7 @@
 """Emotions and shapes for the ring, checked and clamped."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, TypeAdapter, ValidationError
@@ -13,21 +14,14 @@ from voicehook.schema import Text, explain
 MOST_POINTS = 400
 POINTS_OF = {"M": 1, "L": 1, "Q": 2, "C": 3, "Z": 0}
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-# Valence and arousal, where an operator gives only the label.
-EMOTIONS = {
-    "neutral": (0.0, 0.3),
-    "joy": (0.8, 0.6),
-    "calm": (0.4, 0.1),
-    "curious": (0.3, 0.5),
-    "excited": (0.7, 0.9),
-    "concerned": (-0.4, 0.5),
-    "frustrated": (-0.7, 0.8),
-    "sad": (-0.7, 0.2),
-}
 
 
 def between(low: float, high: float) -> AfterValidator:
     return AfterValidator(lambda value: min(max(value, low), high))
+
+
+def one_of(names: Collection[str]) -> AfterValidator:
+    return AfterValidator(TypeAdapter(Literal[tuple(names)]).validate_python)
 
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
@@ -57,10 +51,7 @@ class Drawing(BaseModel):
 
 class Preset(Drawing):
     type: Literal["preset"]
-    name: Literal[
-        "arrow_up", "arrow_right", "check", "cross", "question", "loop", "split3", "scale", "heart", "bolt",
-        "one", "two", "three",
-    ]  # fmt: skip
+    name: Annotated[str, one_of(requests.PRESETS)]
 
 
 class Polygon(Drawing):
@@ -92,7 +83,7 @@ class Multi(Drawing):
 
 
 class Emotion(BaseModel):
-    label: Literal["neutral", "joy", "calm", "curious", "excited", "concerned", "frustrated", "sad"]
+    label: Annotated[str, one_of(requests.EMOTIONS)]
     valence: Annotated[Number, between(-1.0, 1.0)] | None = None
     arousal: Unit | None = None
 
@@ -109,7 +100,7 @@ def _shape(wish: JsonValue) -> Json:
 
 def _emotion(wish: JsonValue) -> Json:
     emotion = Emotion.model_validate({"label": wish} if isinstance(wish, str) else wish)
-    valence, arousal = EMOTIONS[emotion.label]
+    valence, arousal = requests.EMOTIONS[emotion.label]
     return {"valence": valence, "arousal": arousal} | emotion.model_dump(exclude_none=True)
 
 
