@@ -11,6 +11,7 @@ from calls.room.conversing.conversing import Conversing
 from calls.room.conversing.directory import Directory
 from calls.room.conversing.hold import Hold
 from calls.room.conversing.partner import Partner
+from calls.room.conversing.progress import Progress
 from calls.room.conversing.words import Words
 from calls.room.decision import Answer
 from calls.room.decisions import Decisions
@@ -80,7 +81,8 @@ class Room:
         words = Words(clock, outbox, roster, floor, voice)
         asking = Asking(clock, outbox, roster, floor, says, voice, words, thinking)
         directory = Directory(outbox, roster, voice, partner, asking)
-        hold = Hold(clock, outbox, roster, floor, says, works, decisions, voice, parting, partner, asking)
+        progress = Progress(clock, voice)
+        hold = Hold(clock, outbox, roster, floor, says, works, decisions, voice, parting, partner, asking, progress)
         self.conversing = Conversing(clock, roster, floor, voice, self.end, partner, words, asking, directory, hold)
 
         self.consulting = Consulting(

@@ -10,7 +10,7 @@ from calls.room.duplex import backlog, prompts
 from calls.room.duplex.dialogue import Dialogue
 from calls.room.duplex.timeline import Fragment, Passage, Timeline
 from calls.room.roster import Person
-from tests.room.test_conversing import BASE, REMOVE, Call
+from tests.room.conversations import BASE, REMOVE, Call
 
 
 class LiveCall(Call):

@@ -10,7 +10,7 @@ from calls.room.conversing.outlook import Message
 from calls.room.delta.thinking import HURRIED_S, LONGEST_THOUGHT, REST_S
 from calls.room.effects import AnswerQuestion, HandOver, ResultHeard, StopThinking, Think
 from calls.room.roster import Person
-from tests.room.test_conversing import BLOG, REMOVE, SHOP, Call
+from tests.room.conversations import BLOG, REMOVE, SHOP, Call
 
 BROKEN = "The language model is not answering, so I go on without it for now."
 LONG_REPLY = "I have moved one more module. " * 30 + "Shall I push?"

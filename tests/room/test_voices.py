@@ -3,8 +3,8 @@ import pytest
 from calls.room import effects
 from calls.room.decision import Answer
 from calls.room.packets import HumanState, Voice
+from tests.room.conversations import REMOVE, Call
 from tests.room.stage import Stage
-from tests.room.test_conversing import REMOVE, Call
 
 REPORT = 'The "build" passed. Now I am deploying it to the staging server.'
 

@@ -152,7 +152,7 @@ class Conversing:
             if refusal or not errand.destination.conversation:
                 self.words.note_receipt(errand.key, "failed" if refusal else "delivered")
         elif isinstance(errand, AnswerQuestion) and not refusal:
-            self._hold.task_given()
+            self._hold.progress.task_given()
             self._voice.tell(f"permission_{errand.answer.verdict}" if errand.question.is_permission else "answered")
 
     @property
@@ -167,7 +167,7 @@ class Conversing:
     def _hand_over(self) -> None:
         destination, listed = self.words.destination, self.partner.current
         self.words.hand_over()
-        self._hold.task_given()
+        self._hold.progress.task_given()
         if listed and destination == Destination(listed.id) and not (listed.takes_words and listed.online):
             why = "relay_offline" if not listed.online else "relay_busy" if listed.working else "relay_closed"
             self._voice.tell(why, label=listed.label)

@@ -6,8 +6,9 @@ from calls.room.clock import Clock
 from calls.room.conversing.asking import Asking
 from calls.room.conversing.outlook import Listed, Policy
 from calls.room.conversing.partner import Partner
+from calls.room.conversing.progress import Progress
 from calls.room.decisions import Decisions
-from calls.room.delta.voice import DeltaVoice, gist
+from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Outbox, OweCallback
 from calls.room.floor import Floor
 from calls.room.parting import Parting
@@ -15,7 +16,6 @@ from calls.room.queue import SayQueue
 from calls.room.roster import Roster
 from calls.room.work import Works
 
-MOST_UPDATES, UPDATES_APART_S, UPDATE_CHARS = 3, 20, 240
 LOOK_AGAIN_S = 5
 
 
@@ -32,10 +32,10 @@ class Hold:
     _parting: Parting
     _partner: Partner
     _asking: Asking
+    progress: Progress
     _policy: Policy = field(default_factory=Policy)
     _busy_at: float = 0  # when an agent last worked or was being answered
     _held_since: float = 0
-    _updates_left: int = MOST_UPDATES
 
     def follow(self, policy: Policy) -> None:
         if policy != self._policy:
@@ -43,25 +43,13 @@ class Hold:
             self._parting.call_off()
             self._look()
 
-    def task_given(self) -> None:
-        self._updates_left = MOST_UPDATES
-        self._clock.after(UPDATES_APART_S, "next update", lambda: None)
-
     def changed(self, before: Listed, listed: Listed) -> None:
-        """An update that comes at a bad moment is skipped, since it would be stale later."""
         if listed.callback != before.callback or listed.working != before.working:
             self._busy_at = self._held_since = self._clock.now
             self._parting.call_off()
             self._clock.after(1, "hold", self._look)
-        news = listed.activity if listed.activity != before.activity else ""
-        if listed.reply and listed.reply.ordinal >= before.entry_count:
-            news = listed.reply.text
-        is_due = self._updates_left and not self._clock.is_set("next update")
-        if news and is_due and listed.working and listed.callback == "owed" and self._is_quiet:
-            self._updates_left -= 1
-            self._clock.after(UPDATES_APART_S, "next update", lambda: None)
-            update = self._voice.phrases.line("last_step", label=listed.label, text=gist(news, UPDATE_CHARS))
-            self._voice.speak(update, aside=True)
+        if self._is_quiet:  # an update that comes at a bad moment is skipped, since it would be stale later
+            self.progress.tell(before, listed)
 
     def obey(self, text: str, *, has_words_to_send: bool) -> bool:
         listed = self._partner.current
