@@ -219,6 +219,14 @@ class InstanceSettings(models.Model):
     context_messages = models.PositiveSmallIntegerField(
         default=10, validators=between(0, 30), help_text="A conversation's last messages that open a call: 0 to 30."
     )
+    keep_days = models.PositiveSmallIntegerField(
+        "days to keep words",
+        null=True,
+        blank=True,
+        validators=between(1, 3650),
+        help_text="Everyone's older calls and conversations are deleted for good, within the hour: 1 to 3650, or "
+        "empty to keep everything. What is still open or owed stays, and so does the ledger.",
+    )
 
     class Meta:
         verbose_name = verbose_name_plural = "instance settings"
