@@ -20,6 +20,8 @@ BENCHMARKS = (
     "delta",
     "providers",
     "live",
+    "soak",
+    "faults",
 )
 
 if __name__ == "__main__":
