@@ -6,7 +6,7 @@ import signal
 import socket
 import threading
 
-from daphne.server import Server, reactor, twisted_loop
+from daphne.server import reactor, twisted_loop
 from django.conf import settings
 
 from calls.runtime.stopping import interrupt_all
@@ -14,6 +14,7 @@ from calls.runtime.switchboard import switchboard
 from calls.telegram import service as telegram
 from voicehook import celery
 from voicehook.asgi import application
+from voicehook.bounded_daphne import BoundedServer as Server
 
 DRAIN_S = 20  # a live model may take 15 s over its final total
 

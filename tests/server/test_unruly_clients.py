@@ -1,0 +1,128 @@
+"""A client that never reads, floods or sends too much is cut off, and costs the server a bounded amount."""
+
+import asyncio
+import contextlib
+import json
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.clients import until
+from voicehook import bounded_daphne
+
+EMPTY_PONG, PING = b"\x8a\x80\0\0\0\0", b"\x89\xfd\0\0\0\0" + bytes(125)  # masked with zeros
+UPGRADE = (
+    "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: " + "A" * 22 + "=="
+)
+
+
+@contextlib.asynccontextmanager
+async def raw(url, request, headers):
+    plain = socket.socket()
+    plain.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    plain.connect(("127.0.0.1", urlsplit(url).port))
+    reader, writer = await asyncio.open_connection(sock=plain)
+    writer.write(f"{request} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode())
+    try:
+        yield reader, writer
+    finally:
+        writer.transport.abort()
+
+
+@contextlib.asynccontextmanager
+async def deaf_socket(url, call):
+    async with raw(url, f"GET /ws/voice/{call['callId']}?ticket={call['ticket']}", UPGRADE) as (reader, writer):
+        await reader.readuntil(b'"ready"')
+        writer.transport.pause_reading()
+        yield writer
+
+
+@pytest.fixture
+def backlog(monkeypatch):
+    """What the server held for a client, each time that it looked."""
+    seen, measure = [], bounded_daphne._unsent_bytes
+
+    def watched(transport):
+        transport.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)  # or the kernel would take megabytes
+        seen.append(measure(transport))
+        return seen[-1]
+
+    monkeypatch.setattr(bounded_daphne, "_unsent_bytes", watched)
+    monkeypatch.setattr(bounded_daphne, "MOST_UNSENT_BYTES", 20_000)
+    monkeypatch.setattr(bounded_daphne, "STALLED_READER_S", 0.3)
+    return seen
+
+
+async def guest_of(phone):
+    link = urlsplit(phone.call["guestUrl"])
+    guest = {"room": link.path.split("/")[-1], "code": link.query.partition("=")[2], "name": "Gil"}
+    return await phone.person.ok("POST", "/voice/guests", guest)
+
+
+async def until_alone(agent):
+    while (await agent.poll(0.05))["humans_present"] != 1:
+        pass
+
+
+async def test_a_guest_who_never_reads_is_cut_off_and_the_call_goes_on(url, phone, agent, backlog):
+    phone.skims = True
+    async with deaf_socket(url, await guest_of(phone)):
+        seq = await agent.say("This sentence is a good deal longer than what the server keeps for one client. " * 2)
+        await until(lambda: max(backlog, default=0) > 20_000)
+        await until_alone(agent)
+    await agent.status_of(seq, "spoken")
+    assert max(backlog) < 20_000 + 100_000  # the limit and one frame
+
+
+@pytest.mark.parametrize("frames", [EMPTY_PONG * 1000, PING * 10], ids=["empty frames", "pings, never read"])
+async def test_a_flood_of_frames_that_the_call_never_sees_is_cut_off(url, phone, agent, backlog, frames):
+    async with deaf_socket(url, await guest_of(phone)) as writer:
+        with pytest.raises(ConnectionError):
+            for _ in range(100_000):
+                writer.write(frames)
+                await writer.drain()
+                await asyncio.sleep(0)
+    await until_alone(agent)
+    assert max(backlog) < 2 * 20_000 + bounded_daphne.READ_BYTES
+
+
+async def test_an_agents_stream_that_is_never_read_is_cut_off(url, phone, agent, backlog):
+    sender = await phone.invite("Sender")
+    async with raw(url, "GET /api/bridge/events", f"Authorization: Bearer {agent.key}") as (reader, writer):
+        await reader.readuntil(b"hello")
+        writer.transport.pause_reading()
+        for _ in range(8):
+            await sender.do("data", to="Tester", kind="text", payload="x" * 10_000)
+        await until(lambda: sum(unsent > 20_000 for unsent in backlog) > 1)
+        with pytest.raises(ConnectionError):
+            while True:
+                writer.write(b" ")
+                await writer.drain()
+                await asyncio.sleep(0.01)
+    assert max(backlog) < 20_000 + 2 * 2**16
+
+
+async def test_a_slow_reader_gets_a_large_file_whole(agent, http, url, backlog, monkeypatch):
+    monkeypatch.setattr(bounded_daphne, "STALLED_READER_S", 30)
+    content = bytes(range(256)) * 1000
+    stored = await agent.ok("POST", "/api/bridge/upload?name=a.bin", data=content)
+    async with http.get(f"{url}/api/bridge/file/{stored['file_id']}", headers=agent.headers) as reply:
+        assert await reply.read() == content
+    assert 20_000 < max(backlog) < 20_000 + 2 * 2**16
+
+
+async def test_a_body_that_states_too_great_a_length_is_refused_before_it_is_sent(url):
+    async with raw(url, "POST /voice/calls", f"Content-Length: {2**40}") as (reader, _):
+        assert b" 413 " in await reader.readuntil(b"\r\n\r\n")
+        assert "26 MiB" in json.loads(await reader.readuntil(b"}"))["detail"]
+
+
+async def test_a_body_without_end_is_refused_at_the_limit(person):
+    async def pieces():
+        while True:
+            yield bytes(2**16)
+            await asyncio.sleep(0)
+
+    refused = await person.ask("POST", "/api/bridge/upload", data=pieces())
+    assert (refused.status, refused.body["reason"]) == (413, "too_large")
