@@ -7,6 +7,7 @@ from ninja.security import HttpBearer, SessionAuth
 
 from accounts.actions import find_token
 from accounts.models import Account, Token
+from voicehook.database import release_connection
 from voicehook.refusal import Refusal
 
 
@@ -18,6 +19,7 @@ class AccountRequest(HttpRequest):
 def accepted_token(key: str, *, agents_too: bool = False, scope: Token.Scope | None = None) -> Token | None:
     """None for a key that is not known. A token of the wrong kind is refused."""
     found = find_token(key)
+    release_connection()  # the view may be one that waits
     if found and found.kind == Token.Kind.AGENT and not agents_too:
         raise Refusal(403, "person_only", "An agent token cannot do this. It needs the person's own token.")
     if found and found.kind == Token.Kind.SCOPED and scope not in found.scopes:
@@ -40,8 +42,10 @@ class TokenAuth(HttpBearer):
 class CookieAuth(SessionAuth):
     def __call__(self, request: HttpRequest) -> object:
         cast(AccountRequest, request).token = None
+        is_signed_in = request.user.is_authenticated
+        release_connection()
         # Asked first, so that a caller with no credentials hears 401 and not a complaint about CSRF.
-        return super().__call__(request) if request.user.is_authenticated else None
+        return super().__call__(request) if is_signed_in else None
 
 
 person = [TokenAuth(), CookieAuth()]

@@ -16,6 +16,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts.models import Account
+from voicehook.database import release_connection
 
 COOKIE = "voicehook_browser"
 KNOWN_FOR = timedelta(days=365)
@@ -43,6 +44,7 @@ def remember_browser(response: HttpResponse, account: Account) -> HttpResponse:
 
 
 def account_with_password(request: HttpRequest, name: str, password: str) -> Account | None:
+    release_connection()
     with _one_at_a_time:
         account = authenticate(request, username=name, password=password)
     if getattr(request, "axes_locked_out", False):

@@ -3,7 +3,6 @@
 import contextlib
 from datetime import timedelta
 
-from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.utils import timezone
 
@@ -18,6 +17,7 @@ from calls.runtime.languages import fetch_for_call
 from calls.runtime.live import LiveRoom
 from calls.runtime.meter import require_funds
 from calls.runtime.switchboard import in_room, owner_identity, switchboard
+from voicehook.database import on_event_loop, release_connection
 from voicehook.refusal import Refusal
 
 MOST_LIVE_STARTS = 10
@@ -46,7 +46,7 @@ def start_call(
     end_lapsed_calls()
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):
-            async_to_sync(replace_if_empty)(earlier.pk)
+            on_event_loop(replace_if_empty, earlier.pk)
     others = Call.objects.filter(
         state__in=[Call.State.RESERVED, Call.State.LIVE], server__in=["", switchboard.channel]
     ).exclude(account=account)
@@ -64,8 +64,9 @@ def start_call(
         hire_for(preferences)
     else:
         require_funds(preferences, language)  # now that the earlier call holds none of them
+        release_connection()
         fetch_for_call(preferences, language)
-        async_to_sync(load_for)(language, preferences)
+        on_event_loop(load_for, language, preferences)
     return reserve_call(account, language, invited, conversation=conversation, rung=rung, mode=mode)
 
 

@@ -27,6 +27,7 @@ class Environment(BaseSettings):
     stale_after_s: PositiveInt = 60
     private_hosts: str = ""
     telegram_url: HttpUrl = HttpUrl("https://api.telegram.org")
+    database_connections: PositiveInt = 5
     database_url: PostgresDsn | None = Field(None, validation_alias="DATABASE_URL")
     redis_url: RedisDsn | None = Field(None, validation_alias="REDIS_URL")
 

@@ -117,7 +117,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 database: dict[str, Any]
 if env.database_url:
     database = dict(dj_database_url.parse(str(env.database_url), conn_health_checks=True))
-    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 8, "timeout": 10}
+    pool = {"min_size": 1, "max_size": env.database_connections, "max_idle": 5, "timeout": 10}
+    database.setdefault("OPTIONS", {})["pool"] = pool
 else:
     database = {
         "ENGINE": "django.db.backends.sqlite3",

@@ -8,12 +8,13 @@ from django.templatetags.static import static
 
 from calls.runtime.engines import load_english
 from calls.speech.store import ModelUnavailable
+from voicehook.database import in_database
 from voicehook.health import Unhealthy, check_database, check_redis
 
 
 async def healthz(request: HttpRequest) -> JsonResponse:
     try:
-        await asyncio.gather(load_english(), sync_to_async(check_database)(), sync_to_async(check_redis)())
+        await asyncio.gather(load_english(), in_database(check_database), sync_to_async(check_redis)())
     except Unhealthy as problem:
         return JsonResponse({"ok": False, "detail": str(problem)}, status=503)
     except ModelUnavailable:

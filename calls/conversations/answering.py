@@ -2,8 +2,6 @@
 
 import contextlib
 
-from asgiref.sync import async_to_sync
-
 from accounts.models import Account
 from calls.conversations.questions import answer_stored
 from calls.endings import CallOver
@@ -12,13 +10,14 @@ from calls.room.decision import Answer
 from calls.room.roster import Person
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room, owner_identity
+from voicehook.database import on_event_loop
 
 
 def answer_question(account: Account, question: Question, answer: Answer) -> None:
     """`question` holds the answer afterwards."""
     if question.call_id and question.state != Question.State.DELETED:
         with contextlib.suppress(CallOver):
-            async_to_sync(_answer_in_call)(question.call_id, question.key, account.name, answer)
+            on_event_loop(_answer_in_call, question.call_id, question.key, account.name, answer)
             return question.refresh_from_db()
     return answer_stored(question, answer, account.name)
 

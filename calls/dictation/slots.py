@@ -1,6 +1,5 @@
 """An account has one dictation at a time, on all servers together. The slot of one that died lapses by itself."""
 
-from asgiref.sync import async_to_sync
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -11,6 +10,7 @@ from calls.actions import LEASE, TICKET_LIFETIME, require_grant, require_grant_n
 from calls.models import Dictation
 from calls.runtime.account_speech import prepare_to_listen
 from calls.runtime.engines import local_engine
+from voicehook.database import on_event_loop
 from voicehook.refusal import Refusal
 
 TICKET_PREFIX = "vhd"
@@ -21,7 +21,7 @@ def reserve(account: Account, token: Token | None, language: str, site: str) -> 
     require_grant(account)
     if local_engine().pool.is_full:
         raise Refusal(503, "busy", "The server is hearing all the speech it can. Try again in a minute.")
-    language, ticket = async_to_sync(prepare_to_listen)(account, language), new_key(TICKET_PREFIX)
+    language, ticket = on_event_loop(prepare_to_listen, account, language), new_key(TICKET_PREFIX)
     Dictation.objects.filter(account=account, lease_until__lt=timezone.now()).delete()
     slot = Dictation(account=account, token=token, ticket_digest=digest(ticket), site=site, language=language)
     slot.lease_until = timezone.now() + TICKET_LIFETIME

@@ -1,6 +1,5 @@
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote
 from django.db.models import QuerySet
@@ -14,6 +13,7 @@ from billing.prices import units_of
 from calls.providers.forms import JobsForm, ProviderForm, price_field, price_fields, unpriced_models
 from calls.providers.kinds import OFFERS
 from calls.providers.trial import doubts_about
+from voicehook.database import on_event_loop
 from voicehook.providers import Job, Kind, ProviderFailed
 
 TITLES = {Job.RECOGNITION: "Recognition", Job.SYNTHESIS: "Synthesis", Job.LIVE: "Live mode", Job.CHAT: "Language model"}
@@ -71,7 +71,7 @@ class ProviderAdmin(DiscreetAdmin[Provider]):
     def test(self, request: HttpRequest, providers: QuerySet[Provider]) -> None:
         for provider in providers:
             try:
-                doubts = async_to_sync(doubts_about)(provider)
+                doubts = on_event_loop(doubts_about, provider)
             except ProviderFailed as failure:
                 self.message_user(request, failure.detail, messages.ERROR)
             else:

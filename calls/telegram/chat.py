@@ -8,7 +8,6 @@ import re
 from collections.abc import Sequence
 from uuid import UUID
 
-from asgiref.sync import async_to_sync
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
@@ -25,6 +24,7 @@ from calls.telegram.traffic import Incoming
 from voicehook.bridgectl.commands import parse, render
 from voicehook.bridgectl.protocol import ACTIONS
 from voicehook.bridgectl.wire import Target
+from voicehook.database import on_event_loop
 from voicehook.refusal import Refusal
 from voicehook.schema import printable
 
@@ -194,7 +194,7 @@ class Chat:
                 raise _refused(_("Change bots on the settings page. A token does not belong in a chat."))
         self.mark_handled()
         connection.close()  # the action takes one of its own, and may wait
-        reply = async_to_sync(perform)(self.account, request)
+        reply = on_event_loop(perform, self.account, request)
         if len(text := render(reply)) > MOST_CHARACTERS:
             text = text[:MOST_CHARACTERS] + "…\n\n" + _("The rest is on the home page.")
         if not (reply["ok"] and (target := (request.payload or reply["data"]).get("target"))):

@@ -1,5 +1,4 @@
 import segno
-from asgiref.sync import async_to_sync
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -9,6 +8,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from accounts.views import SignedInRequest
 from calls.models import TelegramBot
 from calls.telegram import binding, outbox
+from voicehook.database import on_event_loop
 from voicehook.refusal import Refusal
 
 
@@ -24,7 +24,7 @@ def settings_page(request: SignedInRequest) -> HttpResponse:
             elif "unbind" in request.POST:
                 binding.unbind(account)
             else:
-                async_to_sync(binding.begin)(account, request.POST.get("token", ""))
+                on_event_loop(binding.begin, account, request.POST.get("token", ""))
             return redirect("telegram")
         except Refusal as refusal:
             problem = refusal
