@@ -6,6 +6,7 @@ class CallsConfig(AppConfig):
 
     def ready(self) -> None:
         import calls.assistant.answering
+        import calls.monitoring.events
         import calls.revoking
         import calls.rings.receivers
         import calls.telegram.binding

@@ -43,8 +43,17 @@ class Pool:
         return self._jobs.unfinished_tasks + 1 < self._threads
 
     @property
+    def depth(self) -> int:
+        return self._jobs.qsize()
+
+    @property
+    def load(self) -> float:
+        """The share of the threads' time that recent work took, without work that can wait."""
+        return self._recent_work_s() / LOAD_MEMORY_S / self._threads
+
+    @property
     def is_full(self) -> bool:
-        return self._recent_work_s() / LOAD_MEMORY_S / self._threads > FULL_LOAD
+        return self.load > FULL_LOAD
 
     def run(self, priority: Priority, job: Callable[[], T]) -> asyncio.Future[T]:
         """Cancelling the result drops a job that has not begun."""
