@@ -12,6 +12,7 @@ MESSAGES = {
     "replaced": "A newer connection or call took this one's place.",
     "server_restart": "The server was stopped.",
     "server_lost": "The server that held the call stopped answering.",
+    "restored": "The server was restored from a backup.",
     "server_error": "The server ran into an error. Its log says where.",
     "monthly_limit": "The account reached its monthly limit.",
     "no_credit": "The account's free allowance and credit were used up.",

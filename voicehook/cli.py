@@ -13,6 +13,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock, Timeout
 
+from voicehook.backup.commands import backup, restore
 from voicehook.refusal import Refusal
 
 DEFAULT_PORT = 8000
@@ -27,7 +28,7 @@ class Commands(click.Group):
             raise click.ClickException(str(problem)) from None
 
 
-@click.group(cls=Commands)
+@click.group(cls=Commands, commands=[backup, restore])
 def main() -> None:
     """A self-hosted phone line to your coding agents."""
 

@@ -7,8 +7,20 @@ from django.db import models
 from django.utils.crypto import salted_hmac
 
 
-def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("voicehook.encrypted", "", algorithm="sha256").digest()))
+def _cipher(key: str | None) -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("voicehook.encrypted", "", key, algorithm="sha256").digest()))
+
+
+def encrypt(secret: str, key: str | None = None) -> str:
+    return _cipher(key).encrypt(secret.encode()).decode()
+
+
+def decrypt(stored: str, key: str | None = None) -> str | None:
+    """None if it is under another key."""
+    try:
+        return _cipher(key).decrypt(stored).decode()
+    except InvalidToken:
+        return None
 
 
 class EncryptedField(models.TextField[str, str]):
@@ -18,12 +30,9 @@ class EncryptedField(models.TextField[str, str]):
     """
 
     def get_prep_value(self, value: object) -> str:
-        return _cipher().encrypt(str(value).encode()).decode()
+        return encrypt(str(value))
 
     def from_db_value(self, value: str | None, *_: object) -> str | None:
         if value is None:  # an outer join found no row
             return None
-        try:
-            return _cipher().decrypt(value).decode()
-        except InvalidToken:
-            return ""
+        return decrypt(value) or ""

@@ -19,6 +19,13 @@ def unrung_callbacks() -> QuerySet[Callback]:
     return Callback.objects.filter(~Exists(rung), due_at__gt=timezone.now() - STALE_AFTER)
 
 
+def accounts_with_unrung() -> set[int]:
+    return {
+        *unrung_questions().values_list("account", flat=True),
+        *unrung_callbacks().values_list("conversation__account", flat=True),
+    }
+
+
 def unrung(account_id: int) -> list[Cause]:
     """Not saved."""
     questions = unrung_questions().filter(account=account_id)

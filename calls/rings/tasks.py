@@ -29,10 +29,7 @@ def sweep() -> None:
     now = timezone.now()
     overdue = Q(state=Ring.State.CLAIMED) | Q(expires_at__lte=now) | Q(created_at__lte=now - causes.STALE_AFTER)
     ringing_now = Ring.objects.filter(overdue, state__in=Ring.OPEN).values_list("account", flat=True)
-    waited_for = {
-        *causes.unrung_questions().values_list("account", flat=True),
-        *causes.unrung_callbacks().values_list("conversation__account", flat=True),
-    }
+    waited_for = causes.accounts_with_unrung()
     for account_id in {*ringing_now, *(waited_for - holds.plainly_held(waited_for))}:
         ringing.review(account_id)  # here, since as jobs they would stand in line before rings that are new
     for dispatch_id in Dispatch.objects.filter(due_at__lte=now).values_list("pk", flat=True):
