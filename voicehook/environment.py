@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
@@ -24,6 +25,10 @@ class Environment(BaseSettings):
     speech_threads: PositiveInt = CORES
     # One event loop carries every call's audio, so more than four cores do not add calls.
     max_calls: PositiveInt = CALLS_PER_CORE * min(CORES, 4)
+    hsts_s: int | None = Field(None, ge=0)
+    log_format: Literal["text", "json"] = "text"
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=1, le=65535)
     stale_after_s: PositiveInt = 60
     private_hosts: str = ""
     telegram_url: HttpUrl = HttpUrl("https://api.telegram.org")
