@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic_core import SchemaValidator, core_schema
 
 from calls.operators import requests
 from calls.room.packets import Json
@@ -21,7 +22,7 @@ def between(low: float, high: float) -> AfterValidator:
 
 
 def one_of(names: Collection[str]) -> AfterValidator:
-    return AfterValidator(TypeAdapter(Literal[tuple(names)]).validate_python)
+    return AfterValidator(SchemaValidator(core_schema.literal_schema(list(names))).validate_python)
 
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
