@@ -30,11 +30,20 @@ addEventListener("push", (event) => {
 addEventListener("notificationclick", (event) => {
   const { notification, action } = event;
   notification.close();
-  if (action === "decline") {
-    const body = JSON.stringify({ key: notification.data.declineKey });
-    event.waitUntil(fetch("/push/decline", { method: "POST", headers: { "Content-Type": "application/json" }, body }));
-  } else event.waitUntil(openHome(action === "accept" && notification.tag));
+  if (action === "decline") event.waitUntil(post("/push/decline", { key: notification.data.declineKey }));
+  else event.waitUntil(openHome(action === "accept" && notification.tag));
 });
+
+addEventListener("pushsubscriptionchange", (event) => event.waitUntil(renew(event)));
+
+async function renew({ newSubscription, oldSubscription }) {
+  const subscription = newSubscription ?? (await registration.pushManager.subscribe(oldSubscription.options));
+  await post("/push/renew", subscription);
+}
+
+function post(path, fields) {
+  return fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) });
+}
 
 /** A home page that is open is told, not loaded anew: it may hold a call. */
 async function openHome(acceptedId) {

@@ -38,6 +38,8 @@ class Post:
 class Receiver:
     """Answers with `replies` in turn and then with 201, each once `answering` is set."""
 
+    origin = "http://127.0.0.1"  # until it serves
+
     def __init__(self):
         self.posts, self.replies, self.answering = [], [], asyncio.Event()
         self.answering.set()

@@ -1,19 +1,16 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import BaseModel, Field
 
 from accounts.auth import AccountRequest, person
 from calls.models import Device, Dispatch, Ring
-from calls.rings import attention, log, push, ringing, routes
+from calls.rings import attention, device_cookie, log, push, ringing, routes
 from calls.rings.shapes import Logged, Shown, logged, shown
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema
-
-DEVICE_COOKIE_AGE_S = 400 * 24 * 3600  # no browser keeps one longer
 
 ring_routes, push_routes = (Router(tags=["Rings"], auth=person, by_alias=True) for _ in range(2))
 
@@ -83,9 +80,17 @@ def subscriptions(request: AccountRequest) -> list[Device]:
 @push_routes.post("/subscriptions", response=Subscribed)
 def subscribe(request: AccountRequest, subscription: routes.Subscription, response: HttpResponse) -> Device:
     device = routes.add_device(request.auth, subscription, request.token)
-    is_secure = settings.SESSION_COOKIE_SECURE
-    response.set_cookie(routes.DEVICE_COOKIE, str(device.pk), DEVICE_COOKIE_AGE_S, secure=is_secure, httponly=True)
+    device_cookie.remember(response, device)
     return device
+
+
+@push_routes.post("/renew", response={204: None}, auth=None)
+def renew_subscription(request: HttpRequest, subscription: routes.Subscription, response: HttpResponse) -> None:
+    """For the service worker, when its browser has replaced the subscription. The device's cookie is its key."""
+    if not (device := device_cookie.own_device(request).first()):
+        raise Refusal(403, "no_device", "This browser is not one of the devices that are rung.")
+    routes.renew_device(device, subscription)
+    device_cookie.remember(response, device)
 
 
 @push_routes.delete("/subscriptions/{device_id}", response={204: None})

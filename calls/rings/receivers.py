@@ -1,8 +1,5 @@
 """What may start or end a ring, or a device's pushes."""
 
-import contextlib
-from uuid import UUID
-
 from django.contrib.auth.signals import user_logged_out
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -10,9 +7,9 @@ from django.http import HttpRequest
 from accounts.models import Account
 from accounts.signals import signed_out_everywhere
 from calls.conversations.signals import callback_due, question_asked, question_closed, switch_flipped
-from calls.models import Call, Conversation, Device, Question
+from calls.models import Call, Conversation, Question
 from calls.rings import dispatches, jobs
-from calls.rings.routes import DEVICE_COOKIE
+from calls.rings.device_cookie import own_device
 from calls.signals import call_ended, call_started
 
 
@@ -40,15 +37,9 @@ def call_changed(call: Call, **_: object) -> None:
 
 @receiver(user_logged_out)
 def stop_pushing(request: HttpRequest, user: Account | None, **_: object) -> None:
-    Device.objects.filter(account=user, pk__in=_own_device(request)).delete()
+    own_device(request).filter(account=user).delete()
 
 
 @receiver(signed_out_everywhere)
 def stop_pushing_elsewhere(account: Account, staying: HttpRequest | None, **_: object) -> None:
-    account.devices.filter(token=None).exclude(pk__in=_own_device(staying) if staying else []).delete()
-
-
-def _own_device(request: HttpRequest) -> list[UUID]:
-    with contextlib.suppress(KeyError, ValueError):
-        return [UUID(request.COOKIES[DEVICE_COOKIE])]
-    return []
+    account.devices.filter(token=None).exclude(pk__in=own_device(staying) if staying else []).delete()

@@ -15,7 +15,6 @@ from voicehook.refusal import Refusal
 from voicehook.schema import Text
 
 MOST_DEVICES, MOST_WEBHOOKS = 20, 5
-DEVICE_COOKIE = "voicehook_device"  # names this browser's subscription, so that signing out can end it
 BASE64URL = r"^[A-Za-z0-9_-]+=*$"
 
 
@@ -53,6 +52,13 @@ def add_device(account: Account, subscription: Subscription, token: Token | None
     if ring:
         dispatches.announce(ring)
     return device
+
+
+@transaction.atomic
+def renew_device(device: Device, subscription: Subscription) -> None:
+    endpoint = addresses.checked(subscription.endpoint)
+    Device.objects.filter(endpoint=endpoint).exclude(pk=device.pk).delete()
+    Device.objects.filter(pk=device.pk).update(endpoint=endpoint, **subscription.keys.model_dump())
 
 
 @transaction.atomic

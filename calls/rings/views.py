@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 from accounts.views import SignedInRequest
 from calls.models import QuietHours
 from calls.rings import holds, jobs, log, push, routes
+from calls.rings.device_cookie import own_device
 from voicehook.refusal import Refusal
 
 
@@ -47,7 +48,7 @@ def _page(request: SignedInRequest, status: int = 200, **context: object) -> Htt
     standing = {
         "hold": hold and log.hold_words(hold.reason),
         "devices": request.user.devices.all(),
-        "this_device": request.COOKIES.get(routes.DEVICE_COOKIE),
+        "this_device": own_device(request).first(),
         "push_key": push.public_key(),
         "quiet_hours": QuietHoursForm(instance=(stored := _quiet_hours(request))),
         "has_zone": not stored._state.adding,

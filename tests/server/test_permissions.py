@@ -17,6 +17,7 @@ from calls.conversations.reports import check_in
 from calls.invites import new_slug
 from calls.models import Relay
 from calls.rings.ringing import ring_on_request
+from tests.notifiers import PushService
 from tests.server.conftest import numbers
 from voicehook.api import api
 from voicehook.database import in_database
@@ -135,6 +136,7 @@ TABLE = {
     "GET /push/subscriptions": PEOPLE,
     "POST /push/subscriptions": PEOPLE,
     "DELETE /push/subscriptions/{device_id}": OWNER,
+    "POST /push/renew": OWN_KEY.sending(PushService().subscription),
     "POST /push/test": PEOPLE,
     "POST /push/decline": OWN_KEY.sending({"key": "a"}),
     "GET /settings/telegram": PEOPLE,

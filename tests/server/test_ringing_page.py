@@ -37,6 +37,11 @@ CLICK = """async (action) => {
   dispatchEvent(click);
   await Promise.allSettled(waits);
 }"""
+RENEW = """async (newSubscription) => {
+  const waits = [], waitUntil = (wait) => waits.push(wait);
+  dispatchEvent(Object.assign(new Event("pushsubscriptionchange"), { newSubscription, waitUntil }));
+  await Promise.all(waits);
+}"""
 SHOWN = """async () => {
   for (let shown; ; await new Promise((again) => setTimeout(again, 20)))
     if ((shown = await registration.getNotifications()).length)
@@ -79,8 +84,8 @@ async def test_a_task_given_by_voice_rings_back_and_the_result_is_heard_first(pe
 
 
 async def test_a_device_subscribes_and_its_notifications_decline_and_accept(person):
-    async with PushService().serving() as service:
-        service.server_key = (await person.ok("GET", "/push/key"))["publicKey"]
+    async with PushService().serving() as service, PushService().serving() as successor:
+        service.server_key = successor.server_key = (await person.ok("GET", "/push/key"))["publicKey"]
         scripts = [SUBSCRIBE_TO.format(json.dumps(service.subscription)), HOLD_MICROPHONE]
         async with signed_in_page(person, scripts=scripts, permissions=["notifications"]) as page:
             devtools = await page.context.new_cdp_session(page)
@@ -106,12 +111,13 @@ async def test_a_device_subscribes_and_its_notifications_decline_and_accept(pers
             await expect(page.locator("#log")).to_contain_text("Declined")
             await expect(card(page)).to_be_hidden()
 
+            await worker.evaluate(RENEW, successor.subscription)
             await page.goto(person.url)
             await person.ok("POST", "/api/call_me", {"message": MARKUP, "timeout": 0})
             await expect(card(page)).to_contain_text(MARKUP)
             await routes_are(person, ("page", "sent", ""), ("push", "pending", ""))
             await let_pass(person, 8)
-            await deliver(await service.post(2))
+            await deliver(await successor.post())
             await worker.evaluate(CLICK, "accept")
             await expect(button(page, "Hang up")).to_be_visible()
             await logged(person, lambda ring: ring["state"] == "accepted")
