@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 from uuid import UUID
 
+from django.utils.http import urlsafe_base64_decode
+
 from accounts.keys import digest, new_key
 from calls.endings import CallOver
 from calls.models import OperatorSession
@@ -26,7 +28,7 @@ class Session(NamedTuple):
 
     @classmethod
     def of(cls, key: str) -> "Session":
-        if named := re.match(r"vhs_([0-9a-f]{32})_", key):
+        if named := re.match(r"vhs_([0-9a-f]{32})_", key) or _call_in_token(key):
             return cls(UUID(named[1]), digest(key))
         raise UnknownSession
 
@@ -39,6 +41,14 @@ class Session(NamedTuple):
         """The room may be gone, and then only the record knows whether this session ever was in it."""
         await self.record()
         return {"ok": True, "pending": 0, **ended_event(over.reason)}
+
+
+def _call_in_token(key: str) -> re.Match[str] | None:
+    """An agent's LiveKit token is its session key. As with any key, what proves it is that its digest is known."""
+    try:
+        return re.search(r'"vh\.call":"([0-9a-f]{32})"', urlsafe_base64_decode(key.split(".")[1]).decode())
+    except (IndexError, ValueError):
+        return None
 
 
 def new_session_key(call_id: UUID) -> str:

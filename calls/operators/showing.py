@@ -3,6 +3,7 @@
 import re
 
 from calls.files import find_file, store_file, uploads_of
+from calls.models import File
 from calls.operators import images, requests
 from calls.operators.acting import acting, check_in
 from calls.operators.sessions import Session
@@ -16,8 +17,9 @@ from voicehook.refusal import Refusal
 LINK = re.compile(r"https?://[^\s/?#\\]+\S*", re.IGNORECASE)
 
 
-async def show(session: Session, wish: requests.Show) -> Json:
-    has_image = bool(wish.image or wish.file_id)
+async def show(session: Session, wish: requests.Show, stored: File | None = None) -> Json:
+    """`stored` is an image from `store_image`."""
+    has_image = bool(wish.image or wish.file_id or stored)
     kind = wish.kind or ("image" if has_image else "text" if wish.text.strip() else None)
     if (kind == "image") != has_image or (kind not in (None, "image") and not wish.text.strip()):
         raise Refusal(422, "invalid", "An image card needs `image`; any other card needs `text` and no image.")
@@ -26,20 +28,20 @@ async def show(session: Session, wish: requests.Show) -> Json:
     if kind == "link" and not LINK.fullmatch(wish.text.strip()):
         raise Refusal(422, "invalid", "A link card's text is exactly one http or https URL.")
     await check_in(*session)
-    url, mime = await in_database(_store_image, session, wish) if has_image else (None, None)
+    file = stored or (await in_database(store_image, session, wish) if has_image else None)
+    url, mime = (f"/api/card/{file.pk.hex}", file.mime) if file else (None, None)
     card = wish.model_copy(
         update={"kind": kind, "image": None, "text": wish.text.strip() if kind == "link" else wish.text}
     )
     return await _show(*session, card, url, mime)
 
 
-def _store_image(session: Session, wish: requests.Show) -> tuple[str, str]:
+def store_image(session: Session, wish: requests.Show) -> File:
     if wish.image:
         content = images.decoded(wish.image)
     else:
         content = bytes(find_file(uploads_of(session.call_id), wish.file_id or "").content)
-    file = store_file(session.call_id, content, images.checked_type(content), is_card=True)
-    return f"/api/card/{file.pk.hex}", file.mime
+    return store_file(session.call_id, content, images.checked_type(content), is_card=True)
 
 
 @in_room

@@ -62,6 +62,7 @@ class Line:
             )
         )
         self.outgoing: asyncio.Queue[Outgoing] = asyncio.Queue()
+        self.overhearers: dict[str, Callable[[Samples], None]] = {}  # people whose wire carries others' voices
         self.closed = False
         self._change = change
         self._playback = Playback()
@@ -69,6 +70,11 @@ class Line:
     @property
     def unplayed_s(self) -> float:
         return self._playback.unplayed_s(time.monotonic())
+
+    def hear(self, sound: Samples) -> None:
+        self.listener.hear(sound)
+        for overhear in self.overhearers.values():
+            overhear(sound)
 
     def played(self, ms: float) -> None:
         self._playback.reported(ms / 1000, time.monotonic())

@@ -28,6 +28,26 @@ from voicehook.refusal import Refusal
 STALLED_MICROPHONE_S = 2
 
 
+def obey(live: LiveRoom, line: Line, control: Control) -> None:
+    match control:
+        case Played(ms=ms):
+            line.played(ms)
+        case Typed(text=text) if text:
+            line.typed(text)
+        case Talk(held=held):
+            (line.listener.hold if held else line.listener.release)()
+        case ShareTrace(shared=shared) if not line.person.is_guest:
+            line.trace.share(shared)
+        case HumanData(payload=state):
+            line.set_state(HumanState(**state.model_dump()))
+        case DecideData(payload=click) if click.get:
+            line.replay_decisions()
+        case DecideData(payload=click):
+            line.decide(click.id, Answer(click.verdict, click.option, click.text), click.revision)
+        case HangUp():
+            live.hang_up(line)
+
+
 class BrowserSocket:
     def __init__(self, frames: Frames, live: LiveRoom, line: Line) -> None:
         self._frames, self._live, self._line = frames, live, line
@@ -44,28 +64,9 @@ class BrowserSocket:
             if self._line.closed:
                 continue
             if isinstance(frame, Control):
-                self._obey(frame)
+                obey(self._live, self._line, frame)
             else:
-                self._line.listener.hear(frame)
-
-    def _obey(self, control: Control) -> None:
-        match control:
-            case Played(ms=ms):
-                self._line.played(ms)
-            case Typed(text=text) if text:
-                self._line.typed(text)
-            case Talk(held=held):
-                (self._line.listener.hold if held else self._line.listener.release)()
-            case ShareTrace(shared=shared) if not self._line.person.is_guest:
-                self._line.trace.share(shared)
-            case HumanData(payload=state):
-                self._line.set_state(HumanState(**state.model_dump()))
-            case DecideData(payload=click) if click.get:
-                self._line.replay_decisions()
-            case DecideData(payload=click):
-                self._line.decide(click.id, Answer(click.verdict, click.option, click.text), click.revision)
-            case HangUp():
-                self._live.hang_up(self._line)
+                self._line.hear(frame)
 
     async def _write(self) -> None:
         while True:
