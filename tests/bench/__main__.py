@@ -22,6 +22,7 @@ BENCHMARKS = (
     "live",
     "soak",
     "faults",
+    "parsers",
 )
 
 if __name__ == "__main__":
