@@ -70,7 +70,7 @@ class AccountAdmin(DiscreetAdmin[Account], UserAdmin[Account]):
     ]
     fieldsets = [
         (None, {"fields": ["username", "first_name", "email", "password"]}),
-        ("Access", {"fields": ["is_active", "can_use_voice", "is_superuser"]}),
+        ("Access", {"fields": ["is_active", "can_use_voice", "can_call_others", "is_superuser"]}),
         ("Dates", {"fields": readonly_fields}),
     ]
 

@@ -9,6 +9,11 @@ from voicehook.providers import Endpoint, Job, Kind
 
 class Account(AbstractUser):
     can_use_voice = models.BooleanField("voice grant", default=True, help_text="May make calls.")
+    can_call_others = models.BooleanField(
+        "third-party grant",
+        default=False,
+        help_text="May have other people's telephones called, at the carrier's prices.",
+    )
     session_salt = models.CharField(max_length=32, blank=True, editable=False)  # a new one ends every session
 
     class Meta:

@@ -4,11 +4,13 @@ from calls.models.dictation import Dictation
 from calls.models.pairing import Pairing
 from calls.models.ring import Cause, Device, Dispatch, QuietHours, Ring, Webhook
 from calls.models.telegram import TelegramBot, TelegramMessage
+from calls.models.telephone import Carrier, PhoneCall, Telephone
 
 __all__ = [
     "Call",
     "Callback",
     "Card",
+    "Carrier",
     "Cause",
     "Conversation",
     "Device",
@@ -19,12 +21,14 @@ __all__ = [
     "Machine",
     "OperatorSession",
     "Pairing",
+    "PhoneCall",
     "Question",
     "QuietHours",
     "Relay",
     "Ring",
     "TelegramBot",
     "TelegramMessage",
+    "Telephone",
     "Ticket",
     "TranscriptLine",
     "Webhook",

@@ -22,6 +22,8 @@ class Call(models.Model):
     solo = models.BooleanField(default=True)  # the first agent and Delta have one voice
     conversation = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="calls")  # at its start
     rung = models.BooleanField(default=False)  # the person answered a ring, so it opens with what waits for them
+    by_telephone = models.BooleanField(default=False)
+    brief = models.JSONField(null=True)  # only of a call to a third party, which the account's person is not in
     tokens = models.ManyToManyField(Token, related_name="+")  # revoking any of them ends it
     state = models.CharField(max_length=16, choices=State, default=State.RESERVED)
     reason = models.CharField(max_length=32, blank=True)
