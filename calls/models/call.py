@@ -33,6 +33,8 @@ class Call(models.Model):
     # The channel of the process that runs the room. It is believed only until the lease runs out.
     server = models.CharField(max_length=100, blank=True)
     lease_until = models.DateTimeField()
+    term = models.PositiveIntegerField(default=0, db_default=0)  # how many times a server has taken it
+    revivable = models.BooleanField(default=False, db_default=False)  # it can go on after its server has stopped
 
     class Meta:
         constraints = [
