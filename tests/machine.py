@@ -2,6 +2,7 @@
 
 import itertools
 from datetime import UTC, datetime
+from uuid import uuid4
 
 from tests.clients import Api
 
@@ -24,8 +25,8 @@ class Machine(Api):
         await terminal.set(**fields)
         return terminal
 
-    async def take(self):
-        return await self.ok("POST", f"{self.path}/deliveries")
+    async def take(self, request_id=None):
+        return await self.ok("POST", f"{self.path}/deliveries?request_id={request_id or uuid4()}")
 
     async def receipt(self, delivery, outcome="delivered"):
         await self.ok("POST", f"{self.path}/receipts", {"id": delivery["id"], "outcome": outcome})

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from typing import Annotated
+from uuid import UUID, uuid4
 
 from django.http import HttpRequest
 from ninja import Path, Query, Router
@@ -53,9 +54,9 @@ async def wait(
 
 
 @router.post("/{key}/deliveries", response=list[wire.Delivery])
-async def deliveries(request: MachineRequest, key: MachineKey) -> list[wire.Delivery]:
-    """Takes them, oldest first. Send a receipt for each."""
-    return await in_database(lambda: relays.take(reports.check_in(request.token, key)))
+async def deliveries(request: MachineRequest, key: MachineKey, request_id: UUID | None = None) -> list[wire.Delivery]:
+    """Takes them, oldest first. Send a receipt for each. If no answer comes, ask again with the same `request_id`."""
+    return await in_database(lambda: relays.take(reports.check_in(request.token, key), request_id or uuid4()))
 
 
 @router.post("/{key}/receipts")

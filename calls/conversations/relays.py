@@ -79,10 +79,13 @@ def ready_for(machine: Machine) -> QuerySet[Relay]:
 
 
 @transaction.atomic
-def take(machine: Machine) -> list[wire.Delivery]:
-    relays = list(ready_for(machine).select_for_update(of=["self"]).select_related("conversation", "question"))
-    _move(relays, state=State.PENDING, reason=Reason.DUPLICATE_RISK, taken_at=timezone.now())
-    return [_delivery(relay) for relay in relays]
+def take(machine: Machine, request_id: UUID) -> list[wire.Delivery]:
+    """A request that comes again never got its answer, so what it took the first time is in this one too."""
+    relays = ready_for(machine).select_for_update(of=["self"]).select_related("conversation")
+    _move(relays, state=State.PENDING, reason=Reason.DUPLICATE_RISK, taken_at=timezone.now(), taken_under=request_id)
+    pending = Relay.objects.filter(reason=Reason.DUPLICATE_RISK, state=State.PENDING, conversation__machine=machine)
+    taken = pending.filter(taken_under=request_id).select_related("conversation", "question")
+    return [_delivery(relay) for relay in taken]
 
 
 @transaction.atomic

@@ -179,6 +179,7 @@ class Relay(models.Model):
     evidence = models.CharField(max_length=200, blank=True)
     queued_at = models.DateTimeField(auto_now_add=True)
     taken_at = models.DateTimeField(null=True)
+    taken_under = models.UUIDField(null=True)  # the id that its machine gave to that request
 
     class Meta:
         ordering = ["queued_at"]

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -91,6 +92,15 @@ async def test_words_that_may_have_arrived_are_never_sent_twice(person, machine)
     await machine.receipt(delivery)
     await machine.receipt(delivery, "failed")
     assert (await standing(person, receipt))[0] == "delivered"
+
+
+async def test_a_repeated_request_gets_what_it_took_until_the_receipt(person, machine):
+    await relay(person, await (await machine.start()).row(person), "Deploy.")
+    request_id = uuid4()
+    (delivery,), again = await asyncio.gather(machine.take(request_id), machine.take(request_id))
+    assert (again, await machine.take()) == ([delivery], [])
+    await machine.receipt(delivery)
+    assert await machine.take(request_id) == []
 
 
 async def test_words_that_surely_did_not_arrive_go_again_in_order(person, machine):

@@ -5,6 +5,7 @@ import json
 import logging
 import random
 from typing import Any
+from uuid import UUID, uuid4
 
 import aiohttp
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
 ROLL_CALL_AFTER_S = 5  # by then, the agents that outlived the last daemon are back
 ROLL_CALL_EVERY_S = 60
+TAKES_WITHIN_S = 15  # so that there is time to ask again, before the server gives up on the receipts
 UNREACHABLE = "engine_unreachable"
 
 
@@ -59,6 +61,7 @@ class Uplink:
         self._server, self._name, self._tokens, self._outbox = server, config.name, tokens, outbox
         self._reporting = asyncio.Lock()  # or a roll call could end a session whose first report overtook it
         self._pause_s = FIRST_PAUSE_S
+        self._unanswered: UUID | None = None  # a request for deliveries, which may have taken some
         self.problem = "Not yet connected."
 
     async def run(self) -> None:
@@ -91,8 +94,11 @@ class Uplink:
 
     async def _fetch(self) -> None:
         while True:
-            if (await self._ask("GET", "wait", timeout_s=wire.LONGEST_WAIT_S + 10))["ready"]:
-                self._outbox.hand_out([*map(wire.Delivery.model_validate, await self._ask("POST", "deliveries"))])
+            if self._unanswered or (await self._ask("GET", "wait", timeout_s=wire.LONGEST_WAIT_S + 10))["ready"]:
+                self._unanswered = self._unanswered or uuid4()
+                taken = await self._ask("POST", f"deliveries?request_id={self._unanswered}", timeout_s=TAKES_WITHIN_S)
+                self._unanswered = None
+                self._outbox.hand_out([*map(wire.Delivery.model_validate, taken)])
             for session in self._outbox.sessions.values():
                 if session.refusal:
                     self._outbox.note(session)

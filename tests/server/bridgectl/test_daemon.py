@@ -13,6 +13,8 @@ from tests.agents.claude import Claude
 from tests.agents.computer import eventually
 from tests.server.bridgectl.conftest import Seen
 from voicehook.bridgectl import dialing, wire
+from voicehook.bridgectl.uplink import Server
+from voicehook.refusal import Refusal
 
 NOTHING = (0, "", "")
 
@@ -131,6 +133,24 @@ async def test_what_happens_while_the_server_is_down_is_reported_when_it_is_back
     is_up = True
     assert await Seen(person, claude.address).history(2) == ["Fix the cart", "Fixed."]
     await proxy.cleanup()
+
+
+async def test_words_arrive_though_the_answer_that_carried_them_was_lost(claude, monkeypatch):
+    ask, lost = Server.ask, []
+
+    async def losing_once(server, method, path, *arguments):
+        answer = await ask(server, method, path, *arguments)
+        if "/deliveries" in path and not lost:
+            lost.extend(answer)
+            raise Refusal(503, "engine_unreachable", "The connection broke.")
+        return answer
+
+    monkeypatch.setattr(Server, "ask", losing_once)
+    await claude.seen.row(takesWords=True)
+    relay = await claude.seen.tell("Run the tests")
+    assert (await claude.wake()).endswith("Run the tests")
+    await claude.seen.receipt(relay, "delivered")
+    assert [delivery["text"] for delivery in lost] == ["Run the tests"]
 
 
 async def test_a_refused_session_holds_up_no_other(claude, monkeypatch):
