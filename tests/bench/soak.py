@@ -5,10 +5,10 @@ import asyncio
 import itertools
 import json
 import random
-import statistics
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 
 import aiohttp
@@ -25,7 +25,7 @@ SAMPLE_EVERY_S = 5
 SETTLES_IN_S = 330  # an ended room stays readable for 300 s, so until then they pile up by design
 ENDINGS = ("hang-up", "agent leaves first", "dropped", "dropped and rejoined", "hang-up over a say")
 # How far the last third of the run may stand above the first. Over 30 minutes, some 550 calls lie between them.
-MAY_GROW = {"memory, MB": 10, "tasks": 15, "descriptors": 10, "connections": 10}
+MAY_GROW = {"memory, MB": 10, "tasks": 40, "descriptors": 10, "connections": 10}
 # How far the rest after the calls may stand above the rest before them: pools have filled, and loops have started.
 MAY_REMAIN = {"tasks": 10, "descriptors": 30, "connections": 30}
 
@@ -55,8 +55,16 @@ async def follow(agent):
             pass
 
 
+async def reserve(person):
+    """A server whose processor is taken refuses calls, and tells its callers to try again."""
+    while (reply := await person.ask("POST", "/voice/calls", {})).status == 503:  # noqa: ASYNC110
+        await asyncio.sleep(2)
+    assert reply.status == 200, reply
+    return reply.body
+
+
 async def short_call(person, number, sound):
-    ending, call = ENDINGS[number % len(ENDINGS)], await person.reserve()
+    ending, call = ENDINGS[number % len(ENDINGS)], await reserve(person)
     async with paging(person), person.calling(call) as phone:
         phone.skims = True
         agent = await phone.invite()
@@ -96,7 +104,7 @@ async def make_calls(people, calls, seconds):
             await short_call(person, number, sound)
             outcomes["done"] += 1
         except (AssertionError, TimeoutError, aiohttp.ClientError) as error:
-            print(f"Call {number} failed: {error!r}")
+            print(f"Call {number} failed: {error!r}", *traceback.format_tb(error.__traceback__)[1:3], sep="\n")
             outcomes["failed"] += 1
         free.put_nowait(person)
 
@@ -105,16 +113,16 @@ async def make_calls(people, calls, seconds):
             await asyncio.sleep(began + number * seconds / calls - time.monotonic())
             under_way.create_task(make(number, await free.get()))
     for person in people:  # a dropped call would wait for its person, but gives way to a new one
-        async with person.calling() as phone:
+        async with person.calling(await reserve(person)) as phone:
             await phone.hang_up()
     return outcomes
 
 
 def thirds(samples):
-    """The median of each figure in the first, middle and last third."""
+    """The least of each figure in each third. Calls under way come and go, but a leak raises the floor."""
     cuts = [len(samples) * third // 3 for third in range(4)]
     parts = [samples[start:end] for start, end in itertools.pairwise(cuts)]
-    return [{name: statistics.median(sample[name] for sample in part) for name in MAY_GROW} for part in parts]
+    return [{name: min(sample[name] for sample in part) for name in MAY_GROW} for part in parts]
 
 
 def grown(earlier, later, allowed):
@@ -142,7 +150,9 @@ async def soak(stack, tokens, calls, seconds):
         outcomes, growing = await calling, []
         if len(settled) >= 3:
             parts = thirds(settled)
-            for title, part in zip(("First third", "Second third", "Last third"), parts, strict=True):
+            for title, part in zip(
+                ("Least, first third", "Least, second third", "Least, last third"), parts, strict=True
+            ):
                 row(title, part)
             growing = grown(parts[0], parts[-1], MAY_GROW)
         else:

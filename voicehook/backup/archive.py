@@ -100,13 +100,19 @@ def tables(path: Path) -> Iterator[tuple[Heading, Iterator[Row]]]:
     """Each table's rows must be read before the next table is asked for."""
     with gzip.open(path) as file:
         file.readline()
-        lines = map(from_json, file)
-        line = next(lines)
+
+        def next_line() -> Row | Heading | None:
+            try:
+                line = from_json(file.readline())
+                return line if isinstance(line, list) else None if line == END else Heading.model_validate(line)
+            except ValueError:
+                raise Unusable(f"{path} has a line that `voicehook backup` did not write.") from None
 
         def rows() -> Iterator[Row]:
             nonlocal line
-            while isinstance(line := next(lines), list):
+            while isinstance(line := next_line(), list):
                 yield line
 
-        while line != END:
-            yield Heading.model_validate(line), rows()
+        line = next_line()
+        while isinstance(line, Heading):
+            yield line, rows()

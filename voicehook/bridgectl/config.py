@@ -40,7 +40,7 @@ class Config:
     def __post_init__(self) -> None:
         self.server, self.name = _address(self.server), self.name.strip()[:60] or "machine"
         for key in ("socket_path", "claude_folder", "codex_folder"):
-            if not (path := Path(getattr(self, key)).expanduser()).is_absolute():
+            if not (path := Path(os.path.expanduser(getattr(self, key)))).is_absolute():  # noqa: PTH111 (pathlib's raises)
                 raise Unusable(f"`{key}` must be an absolute path, and {path} is not.")
             setattr(self, key, str(path))
         if len(os.fsencode(self.socket_path)) > LONGEST_SOCKET_PATH:
