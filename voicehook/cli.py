@@ -37,10 +37,11 @@ def open_database() -> None:
     django.setup()
     from django.core.management import call_command
 
+    from voicehook.cluster import one_migration_at_a_time
     from voicehook.health import check_database
 
     check_database()
-    with FileLock(settings.DATA_FOLDER / "setup.lock"):
+    with one_migration_at_a_time():
         call_command("migrate", verbosity=0)
 
 
@@ -59,6 +60,10 @@ def print_link(name: str, code: str) -> None:
 def serve(host: str, port: int) -> None:
     """Fetch what is missing and take calls."""
     os.environ["VOICEHOOK_HOST"] = host
+    django.setup()
+    from voicehook.cluster import require_shared_key
+
+    require_shared_key()
     open_database()
     from django.db import connection
 
@@ -104,11 +109,12 @@ def serve(host: str, port: int) -> None:
 def worker() -> None:
     """Run background tasks, for servers that use REDIS_URL."""
     django.setup()
-    from voicehook import celery, health
+    from voicehook import celery, cluster, health
 
     if not settings.REDIS_URL:
         raise click.ClickException("Without REDIS_URL the server runs its own worker; this one is not needed.")
     health.check_redis()
+    cluster.require_shared_key()
     celery.work()
 
 
