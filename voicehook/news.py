@@ -20,6 +20,7 @@ from voicehook.background import forever, spawn
 Item = dict[str, Any]
 
 GROUP = "news"
+SERVERS = 0  # in place of an account's id, for news that is meant for the servers themselves
 REJOIN_EVERY_S = 5  # a Redis that has restarted has forgotten its groups
 SEND_WITHIN_S = 5
 MOST_UNREAD = 1000

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import IO, NamedTuple, TypeVar
 
@@ -19,6 +18,7 @@ from calls.speech.files import Writer, sound_in
 from calls.speech.phrases import Phrases
 from calls.speech.pool import Priority
 from calls.speech.turn_taking.turn_end import TurnJudge
+from voicehook.at_once import one_of
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
@@ -26,10 +26,8 @@ T = TypeVar("T")
 
 ORIGIN = "voice-note"
 LONGEST_TEXT = 4000
-MOST_AT_ONCE = 8  # for an account, on each server
+MOST_AT_ONCE = 8  # for an account
 GRANT_CHECK_EVERY_S = 1
-
-_under_way: Counter[int] = Counter()
 
 
 class Transcript(NamedTuple):
@@ -79,13 +77,9 @@ async def _admitted(account: Account, language: str, work: Callable[[str], Corou
         admit(account.pk)
         return language or VoiceSettings.of(account).language
 
-    if _under_way[account.pk] >= MOST_AT_ONCE:
-        raise Refusal(429, "too_many_notes", f"An account works on at most {MOST_AT_ONCE} voice notes at a time.")
-    _under_way[account.pk] += 1
-    try:
+    too_many = Refusal(429, "too_many_notes", f"An account works on at most {MOST_AT_ONCE} voice notes at a time.")
+    async with one_of(MOST_AT_ONCE, f"notes:{account.pk}", too_many):
         return await unless_stopping(work(await in_database(check)))
-    finally:
-        _under_way[account.pk] -= 1
 
 
 async def _while_granted(account: Account, steps: AsyncIterator[T]) -> AsyncIterator[T]:

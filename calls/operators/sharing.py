@@ -2,7 +2,6 @@
 
 import base64
 import secrets
-from collections import Counter
 from collections.abc import Callable
 
 from django.template.defaultfilters import filesizeformat
@@ -18,30 +17,24 @@ from calls.room.packets import Data, Json, without_none
 from calls.room.roster import Operator, Roster
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
+from voicehook.at_once import one_of
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 UPLOADS_AT_ONCE = 2
-_uploading: Counter[Session] = Counter()
 
 
 async def upload(session: Session, read: Callable[[int], bytes], name: str, mime: str) -> Json:
     await check_in(*session)
-    if _uploading[session] >= UPLOADS_AT_ONCE:
-        raise Refusal(429, "rate_limited", f"At most {UPLOADS_AT_ONCE} uploads at once. Wait for one to finish.")
+    too_many = Refusal(429, "rate_limited", f"At most {UPLOADS_AT_ONCE} uploads at once. Wait for one to finish.")
 
     def store() -> File:
         if not (content := read(LARGEST_UPLOAD_BYTES + 1)):
             raise Refusal(422, "invalid", "The body is empty. Send the file itself, as with curl --data-binary @file.")
         return store_file(session.call_id, content, mime, name)
 
-    _uploading[session] += 1
-    try:
+    async with one_of(UPLOADS_AT_ONCE, f"uploads:{session.digest}", too_many):
         return {"ok": True, "expires_in": FILE_LIFETIME.seconds, **whereabouts(await in_database(store))}
-    finally:
-        _uploading[session] -= 1
-        if not _uploading[session]:
-            del _uploading[session]
 
 
 async def download(session: Session, file_id: str) -> File:

@@ -8,9 +8,14 @@ import contextlib
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from django.conf import settings
+
 from calls.operators import listening
 from calls.operators.sessions import Session
 from calls.room.packets import Json
+from voicehook import news
+from voicehook.background import spawn
+from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
 REMEMBERED = 1000
@@ -48,6 +53,21 @@ async def cancellable_next(name: RequestName, session: Session, timeout_s: float
 
 
 async def cancel(name: RequestName) -> None:
+    if name in _polls or not settings.REDIS_URL:
+        await _cancel_here(name)
+    else:
+        await in_database(news.publish, news.SERVERS, "mcp_cancel", name=name)
+
+
+async def obey_other_servers() -> None:
+    """The cancel is a request of its own, which a proxy may hand to any of them."""
+    async with news.listening(news.SERVERS) as unread:
+        while True:
+            if (item := await unread.get())["type"] == "mcp_cancel":
+                spawn(_cancel_here(RequestName(**item["name"])))
+
+
+async def _cancel_here(name: RequestName) -> None:
     if poll := _polls.pop(name, None):
         poll.cancelled = True
         await _give_back(poll)

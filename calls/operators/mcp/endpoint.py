@@ -19,8 +19,9 @@ from pydantic import ValidationError
 from starlette.responses import PlainTextResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from calls.operators.mcp.cancelling import RequestName, cancel
+from calls.operators.mcp.cancelling import RequestName, cancel, obey_other_servers
 from calls.operators.mcp.tools import TOOLS, Caller
+from voicehook.background import forever
 from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
@@ -96,7 +97,7 @@ class Endpoint:
     async def _run(self) -> None:
         async with self._manager.run():
             self._running.set()
-            await asyncio.Future()
+            await forever(obey_other_servers)
 
 
 def _is_for_us(request: ASGIRequest, scope: Scope) -> bool:
