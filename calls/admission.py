@@ -4,6 +4,7 @@ import contextlib
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Account, Mode, VoiceSettings
@@ -47,14 +48,10 @@ def start_call(
     if earlier := account.calls.filter(state=Call.State.LIVE).first():
         with contextlib.suppress(CallOver):
             on_event_loop(replace_if_empty, earlier.pk)
-    others = Call.objects.filter(
-        state__in=[Call.State.RESERVED, Call.State.LIVE], server__in=["", switchboard.channel]
-    ).exclude(account=account)
     preferences = VoiceSettings.of(account)
     mode = mode or Mode(preferences.mode if preferences.live_provider_id else Mode.PIPELINE)
-    lacks_models = mode == Mode.PIPELINE and local_engine().pool.is_full
-    if switchboard.closing or lacks_models or others.count() >= settings.MAX_CALLS:
-        raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
+    others = Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exclude(account=account)
+    require_capacity(others, needs_models=mode == Mode.PIPELINE)
     waiting = account.calls.filter(state=Call.State.INVITED).order_by("-created_at")
     if not (invited or conversation or rung):
         invited = (waiting.filter(language=language) if language else waiting).first()
@@ -68,6 +65,13 @@ def start_call(
         fetch_for_call(preferences, language)
         on_event_loop(load_for, language, preferences)
     return reserve_call(account, language, invited, conversation=conversation, rung=rung, mode=mode)
+
+
+def require_capacity(calls: QuerySet[Call], *, needs_models: bool) -> None:
+    """Those of `calls` count that this server holds, or that no server holds yet."""
+    is_full = calls.filter(server__in=["", switchboard.channel]).count() >= settings.MAX_CALLS
+    if switchboard.closing or is_full or (needs_models and local_engine().pool.is_full):
+        raise Refusal(503, "busy", "The server is carrying all the calls it can. Try again in a minute.")
 
 
 def _limit_live_starts(account: Account) -> None:

@@ -6,6 +6,7 @@ import json
 import time
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import numpy as np
@@ -28,6 +29,12 @@ async def events_of(stream):
     async for line in stream.content:
         if line.startswith(b"data:"):
             yield json.loads(line[5:])
+
+
+async def guest_of(phone):
+    link = urlsplit(phone.call["guestUrl"])
+    guest = {"room": link.path.split("/")[-1], "code": link.query.partition("=")[2], "name": "Gil"}
+    return await phone.person.ok("POST", "/voice/guests", guest)
 
 
 @dataclass

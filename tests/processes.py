@@ -92,7 +92,7 @@ def is_listening(port):
 
 
 @contextlib.contextmanager
-def postgresql_service():
+def postgresql_service(connections=40):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     programs = Path(debian[-1] if debian else shutil.which("initdb") or missing("PostgreSQL's initdb")).resolve().parent
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -107,7 +107,7 @@ def postgresql_service():
         port = free_port()
         probe = [programs / "pg_isready", "-q", "-h127.0.0.1", f"-p{port}", "-Utester"]
         with Service(
-            *(programs / "postgres", "-D.", "-F", f"-p{port}", "-h127.0.0.1", f"-k{folder}", "-N40"),
+            *(programs / "postgres", "-D.", "-F", f"-p{port}", "-h127.0.0.1", f"-k{folder}", f"-N{connections}"),
             url=f"postgres://tester@127.0.0.1:{port}/postgres",
             is_up=lambda: subprocess.run(probe).returncode == 0,
             last_signal=signal.SIGQUIT,
@@ -124,8 +124,8 @@ def redis_service():
 
 
 @contextlib.contextmanager
-def postgresql():
-    with postgresql_service() as service:
+def postgresql(**options):
+    with postgresql_service(**options) as service:
         yield service.url
 
 

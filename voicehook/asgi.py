@@ -13,7 +13,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "voicehook.settings")
 django.setup(set_prefix=False)
 
 from calls.operators.mcp.endpoint import mcp_endpoint  # noqa: E402
-from calls.transports.browser import no_such_socket, voice_socket  # noqa: E402
+from calls.transports.sockets import no_such_socket, voice_socket  # noqa: E402
 from voicehook.database import release_connection  # noqa: E402
 from voicehook.events import event_stream  # noqa: E402
 

@@ -31,9 +31,12 @@ def fetches_for(preferences: VoiceSettings, language: str = "", *, retry: bool =
 
 
 def fetch_for_call(preferences: VoiceSettings, language: str) -> None:
-    """Blocks. What has failed before is tried again, but the call does not wait for it."""
-    fetches = fetches_for(preferences, language, retry=True).values()
-    concurrent.futures.wait([fetch.attempt for fetch in fetches if not fetch.problem])
+    concurrent.futures.wait(downloads_for_call(preferences, language))
+
+
+def downloads_for_call(preferences: VoiceSettings, language: str) -> list[concurrent.futures.Future[None]]:
+    """What has failed before is tried again, but the call does not wait for it."""
+    return [fetch.attempt for fetch in fetches_for(preferences, language, retry=True).values() if not fetch.problem]
 
 
 def warnings_for(preferences: VoiceSettings, language: str) -> list[str]:

@@ -1,29 +1,18 @@
-"""The audio socket.
-
-It is a plain ASGI application, because a Channels consumer visits the database thread for every frame.
-"""
+"""A person's audio socket in a call."""
 
 import asyncio
 import time
-from typing import Any
-from urllib.parse import parse_qs
 
-from calls.dictation import slots
 from calls.endings import message_for
 from calls.room.decision import Answer
 from calls.room.effects import Send
 from calls.room.packets import HumanState
 from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
-from calls.runtime.switchboard import switchboard
 from calls.speech.audio import to_pcm
 from calls.transports.controls import CONTROLS, Control, DecideData, HangUp, HumanData, Played, ShareTrace, Talk, Typed
-from calls.transports.dictation import take_dictation
-from calls.transports.frames import LARGEST_AUDIO_BYTES, Frames, Receive, Transmit
+from calls.transports.frames import LARGEST_AUDIO_BYTES, Frames
 from voicehook.background import first_of
-from voicehook.database import in_database
-from voicehook.origins import is_own_origin
-from voicehook.refusal import Refusal
 
 STALLED_MICROPHONE_S = 2
 
@@ -89,30 +78,3 @@ class BrowserSocket:
             await asyncio.sleep(1)
             if time.monotonic() > self._frames.audio_at + STALLED_MICROPHONE_S and self._line.listener.in_turn:
                 self._line.listener.release()  # the silence that would end the turn is not coming
-
-
-async def no_such_socket(scope: Any, receive: Receive, transmit: Transmit) -> None:
-    await receive()
-    await transmit({"type": "websocket.close"})
-
-
-async def voice_socket(scope: Any, receive: Receive, transmit: Transmit) -> None:
-    headers, voice_id = dict(scope["headers"]), scope["url_route"]["kwargs"]["id"]
-    ticket = parse_qs(scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
-    is_dictation, is_own = ticket.startswith(slots.TICKET_PREFIX), is_own_origin(headers)
-    if not (is_own or is_dictation):  # whose ticket may be for another site
-        return await no_such_socket(scope, receive, transmit)
-    await receive()
-    # Accepted before the ticket is checked, because a browser is never told why a handshake failed.
-    await transmit({"type": "websocket.accept"})
-    frames = Frames(receive, transmit)
-    try:
-        if is_dictation:
-            origin = headers[b"origin"].decode("latin-1") if b"origin" in headers else None
-            slot = await in_database(slots.redeem, voice_id, ticket, origin, is_own_origin=is_own)
-            await take_dictation(frames, slot)
-        else:
-            await BrowserSocket(frames, *await switchboard.connect(voice_id, ticket)).run()
-    except Refusal as refusal:
-        await frames.end(refusal.reason, refusal.detail, 1008)
-    return None

@@ -31,12 +31,12 @@ class BadFrame(Refusal):
 
 class Frames:
     def __init__(self, receive: Receive, transmit: Transmit) -> None:
-        self._receive, self.transmit = receive, transmit
+        self.receive, self.transmit = receive, transmit
         self._frame_at = self._waiting_since = self.audio_at = self._paid_until = time.monotonic()
 
     async def read(self, controls: TypeAdapter[Control]) -> AsyncIterator[Samples | Control]:
         """Until the client is gone. Pings are answered here."""
-        while (message := await self._receive())["type"] == "websocket.receive":
+        while (message := await self.receive())["type"] == "websocket.receive":
             self._frame_at, self._waiting_since = time.monotonic(), math.inf
             if (audio := message.get("bytes")) is not None:
                 yield self._sound(audio)
@@ -57,6 +57,9 @@ class Frames:
 
     async def end(self, reason: str, message: str, code: int = 1000) -> None:
         await self.send({"type": "ended", "reason": reason, "message": message})
+        await self.close(code)
+
+    async def close(self, code: int) -> None:
         try:
             await self.transmit({"type": "websocket.close", "code": code})
         except Exception:  # Daphne refuses every standard code but 1000

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.clients import until
+from tests.clients import guest_of, until
 from voicehook import bounded_daphne
 
 EMPTY_PONG, PING = b"\x8a\x80\0\0\0\0", b"\x89\xfd\0\0\0\0" + bytes(125)  # masked with zeros
@@ -52,12 +52,6 @@ def backlog(monkeypatch):
     monkeypatch.setattr(bounded_daphne, "MOST_UNSENT_BYTES", 20_000)
     monkeypatch.setattr(bounded_daphne, "STALLED_READER_S", 0.3)
     return seen
-
-
-async def guest_of(phone):
-    link = urlsplit(phone.call["guestUrl"])
-    guest = {"room": link.path.split("/")[-1], "code": link.query.partition("=")[2], "name": "Gil"}
-    return await phone.person.ok("POST", "/voice/guests", guest)
 
 
 async def until_alone(agent):

@@ -1,0 +1,109 @@
+"""With several servers, a call's socket may reach one that neither admitted the call nor holds its room."""
+
+import asyncio
+import contextlib
+import secrets
+
+from django.utils import timezone
+from redis import RedisError
+
+from accounts.keys import digest
+from accounts.models import VoiceSettings
+from calls.actions import TICKET_LIFETIME, end_calls
+from calls.admission import require_capacity
+from calls.models import Call, Ticket
+from calls.runtime.engines import load_for
+from calls.runtime.languages import downloads_for_call
+from calls.runtime.live import LiveRoom
+from calls.runtime.switchboard import in_room, switchboard
+from calls.transports.browser import BrowserSocket
+from calls.transports.frames import Frames
+from calls.transports.trunk import LOST, trunk_end
+from voicehook.background import first_of, spawn
+from voicehook.database import in_database
+from voicehook.refusal import Refusal
+
+
+async def take_call(frames: Frames, call_id: str, key: str) -> None:
+    try:
+        await BrowserSocket(frames, *await switchboard.connect(call_id, key)).run()
+    except Refusal as refusal:
+        await frames.end(refusal.reason, refusal.detail, 1008)
+
+
+async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> None:
+    ticket = await in_database(_good_ticket, call_id, key)
+    if ticket and ticket.call.state == Call.State.RESERVED:
+        await _prepare_for(ticket)
+    elif ticket and ticket.call_id not in switchboard.rooms:
+        try:
+            if await _carry_to_room(frames, ticket, key):
+                return
+        except RedisError:
+            await frames.close(LOST)
+            return
+    await take_call(frames, call_id, key)
+
+
+def _good_ticket(call_id: str, key: str) -> Ticket | None:
+    """Redeeming says what is wrong with any other."""
+    good = Ticket.objects.select_related("call__account").filter(used=False, expires_at__gt=timezone.now())
+    ticket = good.filter(digest=digest(key)).first()
+    return ticket if ticket and str(ticket.call_id) == call_id else None
+
+
+async def _prepare_for(ticket: Ticket) -> None:
+    """This server will hold the room, so it needs the space and the models. The ticket outlasts a download."""
+    call = ticket.call
+    reserved = Call.objects.filter(pk=call.pk, state=Call.State.RESERVED)
+
+    def admit() -> VoiceSettings:
+        try:
+            require_capacity(Call.objects.filter(state=Call.State.LIVE), needs_models=not call.is_duplex)
+        except Refusal as busy:
+            end_calls(reserved, busy.reason)
+            raise
+        return VoiceSettings.of(call.account)
+
+    def prolong() -> None:
+        until = timezone.now() + TICKET_LIFETIME
+        reserved.update(lease_until=until)
+        Ticket.objects.filter(pk=ticket.pk).update(expires_at=until)
+
+    async def keep_ticket() -> None:
+        while True:
+            await asyncio.sleep(1)
+            await in_database(prolong)
+
+    async def load() -> None:
+        await asyncio.gather(*map(asyncio.wrap_future, downloads_for_call(preferences, call.language)))
+        await load_for(call.language, preferences)
+
+    preferences = await in_database(admit)
+    if not call.is_duplex:
+        await first_of(load(), keep_ticket())
+
+
+async def _carry_to_room(frames: Frames, ticket: Ticket, key: str) -> bool:
+    """False if the room has come here meanwhile."""
+    name = secrets.token_hex(16)
+    async with trunk_end(name, at_room=False) as trunk:
+        if is_elsewhere := await _answer_trunk(ticket.call_id, name, key, switchboard.channel):
+            await trunk.extend_to(frames)
+    return is_elsewhere
+
+
+@in_room
+async def _answer_trunk(live: LiveRoom, name: str, key: str, caller: str) -> bool:
+    if caller == switchboard.channel:
+        return False
+    opened = contextlib.AsyncExitStack()
+    trunk = await opened.enter_async_context(trunk_end(name, at_room=True))
+
+    async def serve() -> None:
+        with contextlib.suppress(RedisError):  # the line counts as dropped
+            async with opened:
+                await first_of(take_call(Frames(trunk.receive, trunk.transmit), str(live.call.pk), key), trunk.beat())
+
+    spawn(serve())
+    return True
