@@ -22,6 +22,7 @@ BENCHMARKS = (
     "live",
     "soak",
     "faults",
+    "servers",
     "parsers",
 )
 
