@@ -24,6 +24,7 @@ STALE_AFTER_S = env.stale_after_s
 PUBLIC_URL = str(env.url or "").rstrip("/")
 PRIVATE_HOSTS = set(env.private_hosts.lower().replace(",", " ").split())
 TELEGRAM_URL = str(env.telegram_url).rstrip("/")
+METRICS_HOST, METRICS_PORT = env.metrics_host, env.metrics_port
 REDIS_URL = str(env.redis_url or "")
 
 DEBUG = env.debug
@@ -34,7 +35,13 @@ LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 bound_host = "*" if env.host in ("0.0.0.0", "::") else env.host
 ALLOWED_HOSTS = [*LOOPBACK_HOSTS, env.url.host if env.url else bound_host]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https:")
+if env.url and SECURE_SSL_REDIRECT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST, SECURE_REDIRECT_EXEMPT = PUBLIC_URL.removeprefix("https://"), ["^healthz$"]
+    # HSTS binds every port of a host, and one that needs a port of its own probably serves other things too.
+    SECURE_HSTS_SECONDS = (180 * 24 * 3600 if env.url.port == 443 else 60) if env.hsts_s is None else env.hsts_s
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, and a developer's loopback usually has other Django sites on it.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "voicehook_session", "voicehook_csrf"
 
@@ -52,6 +59,7 @@ INSTALLED_APPS = [
     "calls",
 ]
 MIDDLEWARE = [
+    *(["voicehook.https.LoopbackMiddleware"] if SECURE_SSL_REDIRECT else []),
     "django.middleware.security.SecurityMiddleware",
     "voicehook.compression.CompressionMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
@@ -162,8 +170,11 @@ CELERY_BEAT_SCHEDULE = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"wordless": {"class": "voicehook.logs.WordlessFormatter", "format": "%(asctime)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "wordless"}},
+    "formatters": {
+        "text": {"class": "voicehook.logs.WordlessFormatter"},
+        "json": {"class": "voicehook.logs.JsonFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": env.log_format}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"axes": {"level": "ERROR"}, "django": {"level": "ERROR"}, "calls": {"level": "INFO"}},
 }
