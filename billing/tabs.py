@@ -2,6 +2,8 @@
 
 import threading
 import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
@@ -12,6 +14,18 @@ from billing.models import Report, Reservation
 from billing.prices import Rate
 
 LEASE = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Total:
+    """All that one tab has used at one rate. Reporting it twice charges it once."""
+
+    key: str
+    provider: str
+    item: str
+    unit: str
+    quantity: int
+    cost_microusd: int
 
 
 class Tab:
@@ -33,6 +47,10 @@ class Tab:
     @property
     def cost(self) -> int:
         return _cost_of(self._used)
+
+    @property
+    def totals(self) -> list[Total]:
+        return [self._total(rate, quantity) for rate, quantity in self._used.items()]
 
     def note(self, rate: Rate, total: int) -> None:
         """All that has been used at this rate so far. A repeated or older total changes nothing."""
@@ -86,20 +104,23 @@ class Tab:
         Reservation.objects.filter(pk=self._id).update(lapses_at=timezone.now())
 
     def _report(self, used: dict[Rate, int]) -> None:
-        Report.objects.bulk_create(
-            Report(
-                account_id=self.account_id,
-                key=f"{self._id.hex}/{rate.provider}/{rate.item}/{rate.unit}",
-                origin=self.origin,
-                provider=rate.provider,
-                item=rate.item,
-                unit=rate.unit,
-                quantity=total,
-                cost_microusd=rate.cost(total),
-            )
-            for rate, total in used.items()
-            if total != self._reported.get(rate)
-        )
+        new = (self._total(rate, quantity) for rate, quantity in used.items() if quantity != self._reported.get(rate))
+        _report(self.account_id, self.origin, new)
+
+    def _total(self, rate: Rate, quantity: int) -> Total:
+        key = f"{self._id.hex}/{rate.provider}/{rate.item}/{rate.unit}"
+        return Total(key, rate.provider, rate.item, rate.unit, quantity, rate.cost(quantity))
+
+
+def close_lost_tabs(account_id: int, origin: str, totals: Iterable[Total]) -> None:
+    """For work that goes on in another process, from the totals that the earlier one left behind."""
+    with locked(account_id):
+        _report(account_id, origin, totals)
+        Reservation.objects.filter(account=account_id, origin=origin).delete()
+
+
+def _report(account_id: int, origin: str, totals: Iterable[Total]) -> None:
+    Report.objects.bulk_create(Report(account_id=account_id, origin=origin, **vars(total)) for total in totals)
 
 
 def _cost_of(used: dict[Rate, int]) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
+from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -21,6 +22,7 @@ TICKET_LIFETIME = timedelta(seconds=30)
 INVITED_LIFETIME = timedelta(minutes=30)
 MOST_INVITED = 5
 LEASE = timedelta(seconds=20)
+ROOM_LEASE = timedelta(seconds=2.5) if settings.REDIS_URL else LEASE  # short where another server could take over
 
 
 def own_call(account: Account, call_id: UUID) -> Call:
@@ -81,7 +83,7 @@ def issue_ticket(call: Call, guest_name: str = "") -> str:
     return key
 
 
-def redeem_ticket(call_id: str, key: str, server: str) -> Ticket:
+def redeem_ticket(call_id: str, key: str, server: str, *, revivable: bool = True) -> Ticket:
     """The first ticket of a call also gives its room to `server`."""
     ticket = Ticket.objects.select_related("call__account").filter(digest=digest(key)).first()
     if ticket is None or str(ticket.call_id) != call_id:
@@ -97,20 +99,13 @@ def redeem_ticket(call_id: str, key: str, server: str) -> Ticket:
     except Refusal as refusal:
         end_calls(reserved, refusal.reason)
         raise
-    if reserved.update(state=Call.State.LIVE, started_at=now, server=server, lease_until=now + LEASE):
+    held = {"server": server, "lease_until": now + ROOM_LEASE, "revivable": revivable and not call.is_duplex}
+    if reserved.update(state=Call.State.LIVE, started_at=now, **held):
         call_started.send(Call, call=call)
     call.refresh_from_db(fields=["state", "reason", "server"])
     if call.state == Call.State.ENDED:
         raise CallOver(call.reason)
-    if call.server != server:
-        raise Refusal(409, "other_server", "Another server holds this call. Connect again, or start a new call.")
     return ticket
-
-
-def renew_leases(call_ids: Sequence[UUID]) -> dict[UUID, str]:
-    """Returns those that the record says are over, each with its reason."""
-    Call.objects.filter(pk__in=call_ids).update(lease_until=timezone.now() + LEASE)
-    return endings_of(call_ids)
 
 
 def endings_of(call_ids: Sequence[UUID]) -> dict[UUID, str]:
@@ -145,14 +140,11 @@ def end_calls(calls: QuerySet[Call], reason: str) -> None:
 
 
 def end_lapsed_calls() -> None:
-    lapsed = Call.objects.filter(lease_until__lt=timezone.now())
-    end_calls(lapsed.exclude(state=Call.State.LIVE), "never_connected")
-    end_calls(lapsed, "server_lost")
+    """One that has started is ended by its room, on whichever server that is revived."""
+    end_calls(Call.objects.filter(lease_until__lt=timezone.now()).exclude(state=Call.State.LIVE), "never_connected")
 
 
 def end_calls_of_earlier_run() -> None:
-    """Only for a server that knows it is the only one."""
-    held = Call.objects.exclude(state=Call.State.INVITED).filter(lease_until__gt=timezone.now())
-    end_calls(held, "server_lost")
-    held.update(lease_until=timezone.now())
-    end_lapsed_calls()
+    """Those that cannot go on; the rest are free to be revived. Only for a server that knows it is the only one."""
+    end_calls(Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE], revivable=False), "server_lost")
+    Call.objects.filter(lease_until__gt=timezone.now()).exclude(server="").update(server="")

@@ -11,6 +11,7 @@ MESSAGES = {
     "never_connected": "Nobody connected to the call in time.",
     "replaced": "A newer connection or call took this one's place.",
     "server_restart": "The server was stopped.",
+    "reconnect": "The server is restarting, and the call goes on. Try again in a moment.",
     "server_lost": "The server that held the call stopped answering.",
     "restored": "The server was restored from a backup.",
     "server_error": "The server ran into an error. Its log says where.",

@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import re
-import signal
 import sqlite3
 import stat
 
 import aiohttp
 import pytest
 
-from tests.clients import Api, Person, until
+from tests.clients import Api, Person
 from tests.processes import Install, free_port
 
 
@@ -79,29 +78,6 @@ def test_the_doctor_says_what_is_missing(tmp_path):
     doctor = Install(tmp_path, VOICEHOOK_MODELS=tmp_path / "empty").run("doctor")
     assert doctor.returncode == 1
     assert re.search("FAIL  Speech: .* not downloaded yet", doctor.stdout)
-
-
-@pytest.mark.parametrize(("stop", "reason"), [(signal.SIGTERM, "server_restart"), (signal.SIGKILL, "server_lost")])
-async def test_a_stop_keeps_the_record_and_frees_the_slot(install, http, stop, reason):
-    (token,), port = install.tokens("one"), free_port()
-    with install.serving(port) as server:
-        person = Person(http, server.url, token)
-        async with person.calling() as phone:
-            agent = await phone.invite()
-            await phone.type("Remember the password swordfish.")
-            while not any(line["role"] == "user" for line in (await person.record(phone.call))["transcript"]):
-                pass
-            server.send_signal(stop)
-            if stop == signal.SIGTERM:
-                assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == reason
-            await asyncio.to_thread(server.wait, 30)
-    with install.serving(port):
-        record = await person.record(phone.call)
-        assert (record["reason"], record["transcript"][-1]["text"]) == (reason, "Remember the password swordfish.")
-        assert (await agent.poll())["detail"] == reason
-        await person.reserve()
-    log = install.log.read_text()
-    assert not any(secret in log for secret in ("swordfish", token, agent.key, phone.call["ticket"], "Traceback"))
 
 
 async def test_the_embedded_worker_runs_the_sweep(install, http):

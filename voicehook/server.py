@@ -1,4 +1,4 @@
-"""Runs the ASGI application on Daphne, and ends calls properly when told to stop."""
+"""Runs the ASGI application on Daphne, and hands its calls over when told to stop."""
 
 import asyncio
 import gc
@@ -14,6 +14,7 @@ from calls.runtime.switchboard import switchboard
 from calls.telegram import service as telegram
 from voicehook import celery
 from voicehook.asgi import application
+from voicehook.background import forever, spawn
 from voicehook.bounded_daphne import BoundedServer as Server
 
 DRAIN_S = 20  # a live model may take 15 s over its final total
@@ -44,5 +45,6 @@ def serve(listener: socket.socket) -> None:
     if not settings.REDIS_URL:
         threading.Thread(target=celery.work, name="worker", daemon=True).start()
     twisted_loop.call_soon(telegram.start)
+    twisted_loop.call_soon(spawn, forever(switchboard.adopt_abandoned_calls))
     gc.freeze()  # or each full collection walks the models and modules, and every call stutters
     server.run()

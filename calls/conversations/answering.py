@@ -24,8 +24,9 @@ def answer_question(account: Account, question: Question, answer: Answer) -> Non
 
 @in_room
 async def _answer_in_call(live: LiveRoom, key: str, name: str, answer: Answer) -> None:
+    live.require_here()
     with live.change() as room:
         if room.ended:
             raise CallOver(room.ended)
         room.decisions.answer(Person(owner_identity(live.call), name), key, answer)
-    await live.recorder.caught_up()
+    await live.recorder.stored()

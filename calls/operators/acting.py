@@ -16,6 +16,7 @@ REPLY_HEAD_START_S = 0.03
 
 
 def mailbox_of(live: LiveRoom, session: str) -> Mailbox:
+    live.require_here()
     if mailbox := live.mailboxes.get(session):
         return mailbox
     raise UnknownSession
@@ -36,7 +37,14 @@ def acting(live: LiveRoom, session: str, *, sends: bool = True) -> Iterator[tupl
             mailbox.sends.spend(room.clock.now)
             room.operators.active(mailbox.identity)
         mailbox.stream_held_until = time.monotonic() + REPLY_HEAD_START_S
+        live.recorder.note_change()
         yield room, mailbox
+
+
+async def stored_before_reply(live: LiveRoom, mailbox: Mailbox) -> None:
+    async with mailbox.replying:
+        await live.recorder.caught_up()
+        mailbox.stream_held_until = time.monotonic() + REPLY_HEAD_START_S
 
 
 @in_room

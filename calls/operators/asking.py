@@ -24,7 +24,7 @@ async def decide(live: LiveRoom, session: str, wish: requests.Decide) -> Json:
         else:
             draft = Decision(f"d{secrets.token_hex(4)}", owner.identity, owner.label, **wish.given())
             decision = room.decisions.ask(draft)
-    await live.recorder.caught_up()
+    await live.recorder.stored()
     return {"ok": True, "id": decision.id, "number": decision.number}
 
 

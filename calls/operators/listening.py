@@ -10,11 +10,12 @@ from collections.abc import AsyncIterator
 from django.conf import settings
 
 from calls.endings import CallOver
+from calls.holding import Displaced
 from calls.operators.acting import is_present, mailbox_of
 from calls.operators.sessions import Session
 from calls.room.packets import Json
 from calls.runtime.live import LiveRoom
-from calls.runtime.mailbox import STREAM_SIZE, ended_event
+from calls.runtime.mailbox import STREAM_SIZE, Mailbox, ended_event
 from calls.runtime.switchboard import in_room
 
 LONGEST_WAIT_S = 120
@@ -36,6 +37,7 @@ async def take_back(live: LiveRoom, session: str, seq: int | None) -> None:
     if seq:
         inbox.give_back(seq)
     inbox.wake(superseded=not seq)
+    live.recorder.note_change()
 
 
 @in_room
@@ -48,7 +50,17 @@ async def _wait_for_event(live: LiveRoom, session: str, timeout_s: float, after:
     with live.change() as room:
         if is_present(mailbox, room):
             room.operators.active(mailbox.identity, timeout_s)
-    return bool(mailbox.ended) or await mailbox.inbox.wait(timeout_s)
+    is_newest = bool(mailbox.ended) or await mailbox.inbox.wait(timeout_s)
+    await _ready_to_take(live, mailbox)
+    return is_newest
+
+
+async def _ready_to_take(live: LiveRoom, mailbox: Mailbox) -> None:
+    """A turn leaves at once. A verdict is stored first, or a crash would put its question a second time."""
+    if mailbox.holds_verdict:
+        mailbox.holds_verdict = False
+        await live.recorder.caught_up()
+    live.require_here()
 
 
 @in_room
@@ -61,7 +73,9 @@ async def _take_event(live: LiveRoom, session: str, is_newest: bool) -> Json:
         if is_present(mailbox, room):
             room.operators.active(mailbox.identity)
             news |= room.works.freshness(mailbox.identity, room.floor.last_turn_at, settings.STALE_AFTER_S)
-    return mailbox.take_next() | news
+    answer = mailbox.take_next()
+    live.handed_out(mailbox.inbox)
+    return answer | news
 
 
 @in_room
@@ -86,6 +100,8 @@ async def stream(session: Session) -> AsyncIterator[list[tuple[int | None, Json]
                 return
     except CallOver as over:
         yield [(None, ended_event(over.reason))]
+    except Displaced:
+        yield [(None, {"type": "reconnecting", "reconnect": True})]
 
 
 @in_room
@@ -95,11 +111,16 @@ async def _wait_for_stream(live: LiveRoom, session: str) -> bool:
         if is_present(mailbox, room):
             room.operators.streaming(mailbox.identity, PING_EVERY_S)
     is_newest = bool(mailbox.ended) or await mailbox.stream.wait(PING_EVERY_S)
-    await asyncio.sleep(mailbox.stream_held_until - time.monotonic())
+    async with mailbox.replying:
+        held_until = mailbox.stream_held_until
+    await asyncio.sleep(held_until - time.monotonic())
+    await _ready_to_take(live, mailbox)
     return is_newest
 
 
 @in_room
 async def _take_stream(live: LiveRoom, session: str) -> list[tuple[int | None, Json]]:
     mailbox = mailbox_of(live, session)
-    return [*mailbox.stream.take(STREAM_SIZE), *([(None, ended_event(mailbox.ended))] if mailbox.ended else [])]
+    events = mailbox.stream.take(STREAM_SIZE)
+    live.handed_out(mailbox.stream)
+    return [*events, *([(None, ended_event(mailbox.ended))] if mailbox.ended else [])]

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import secrets
 
 from django.http import HttpRequest
 from django.utils.text import slugify
@@ -83,11 +82,12 @@ def _label(wish: requests.Join) -> str:
 @in_room
 async def _enter(live: LiveRoom, session: str, wish: requests.Join, notice: Json | None, wakes: bool) -> Json:
     label, idle_timeout_s = _label(wish), wish.idle_timeout * 60
-    identity = wish.identity or f"{slugify(label) or 'agent'}-bridge-{secrets.token_hex(2)}"
+    identity = wish.identity or f"{slugify(label) or 'agent'}-bridge-{session[:4]}"
     seat = live.cloud.seat_of(wish.voice or "")
     operator = Operator(identity, label, wish.model or "", idle_timeout_s, seat, wish.username or "")
     mailbox = Mailbox(identity, wakes_for_company=wakes)
     mailbox.once = {"notice": notice} if notice else {}
+    live.require_here()
     with live.change() as room:
         if room.ended:
             raise CallOver(room.ended)
@@ -101,6 +101,7 @@ async def _enter(live: LiveRoom, session: str, wish: requests.Join, notice: Json
             greet(room, mailbox, "" if wish.greet is True else wish.greet)
     live.speaker.voice(room.language, operator.seat or 0)
     live.terms.learn([label])
+    await live.recorder.caught_up()
     away = {"human_away": True, "message": "The person is out for a moment. Keep calling next; do not make a new call."}
     return {
         "room": live.call.slug,
@@ -149,4 +150,5 @@ async def _leave(live: LiveRoom, session: str, goodbye: str | None) -> Json:
             with contextlib.suppress(Refusal):  # a full queue must not keep it in the call
                 queue_say(room, mailbox, requests.Say(text=goodbye), mailbox.next_seq(numbered=False))
         room.operators.left(mailbox.identity, "left")
+    await live.recorder.caught_up()
     return {"ok": True, "type": "leaving"}

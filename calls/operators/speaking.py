@@ -3,7 +3,7 @@
 import re
 
 from calls.operators import requests, visuals
-from calls.operators.acting import acting
+from calls.operators.acting import acting, stored_before_reply
 from calls.room.packets import Json
 from calls.room.phrases import seems_foreign
 from calls.room.room import Room
@@ -45,11 +45,21 @@ def greet(room: Room, mailbox: Mailbox, text: str) -> Json:
     return queue_say(room, mailbox, requests.Say(text=text), mailbox.next_seq(numbered=False))
 
 
+def _accepted_before(room: Room, mailbox: Mailbox, wish: requests.Say) -> Json | None:
+    """An agent sends a say again if the server died before it replied."""
+    for earlier in room.says.unfinished:
+        if earlier.inherited and (earlier.owner, earlier.text) == (mailbox.identity, wish.text):
+            return {"ok": True, "seq": earlier.seq}
+    return None
+
+
 @in_room
 async def say(live: LiveRoom, session: str, wish: requests.Say) -> Json:
     with acting(live, session) as (room, mailbox):
-        queued = queue_say(room, mailbox, wish, mailbox.next_seq(numbered=True))
+        queued = _accepted_before(room, mailbox, wish)
+        queued = queued or queue_say(room, mailbox, wish, mailbox.next_seq(numbered=True))
     live.terms.learn_from(wish.text)
+    await stored_before_reply(live, mailbox)
     return queued
 
 
@@ -66,6 +76,7 @@ async def say_raw(live: LiveRoom, session: str, wish: requests.SentSay, is_bare:
         if wish.client_ts is not None:
             mailbox.recent_says.append((wish.client_seq, wish.client_ts))
     live.terms.learn_from(wish.text)
+    await stored_before_reply(live, mailbox)
     return queued
 
 

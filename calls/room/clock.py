@@ -19,6 +19,9 @@ class Clock:
     def cancel(self, name: Hashable) -> None:
         self._timers.pop(name, None)
 
+    def due_at(self, name: Hashable) -> float | None:
+        return self._timers[name][0] if name in self._timers else None
+
     def is_set(self, name: Hashable) -> bool:
         return name in self._timers
 

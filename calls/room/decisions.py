@@ -1,7 +1,7 @@
 """The decision board. The first answer counts, and goes to the operator that asked."""
 
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from calls.room.clock import Clock
@@ -14,6 +14,14 @@ from voicehook.refusal import Refusal
 MOST_OPEN_EACH, MOST_OPEN = 10, 30
 CHANGE_WINDOW_S = 10
 HISTORY_SHOWN = 30
+ASKED_AGAIN_WITHIN_S = 60
+
+
+@dataclass
+class DecisionsMemory:
+    ids: list[str] = field(default_factory=list)
+    shown: list[Decision] = field(default_factory=list)
+    undelivered: list[tuple[Decision, Verdict]] = field(default_factory=list)
 
 
 class Decisions:
@@ -25,11 +33,17 @@ class Decisions:
         self._history: deque[str] = deque(maxlen=HISTORY_SHOWN)
         self._changeable: dict[str, str] = {}  # by whom
         self._undelivered: dict[str, Verdict] = {}
+        self._inherited: list[Decision] = []  # from a server that may not have lived to acknowledge them
 
     def numbered(self, number: int) -> Decision | None:
         return self._all.get(self._ids[number - 1]) if 0 < number <= len(self._ids) else None
 
     def ask(self, draft: Decision) -> Decision:
+        for earlier in self._inherited:
+            is_recent = earlier.id in self.open or self._clock.now < earlier.at + ASKED_AGAIN_WITHIN_S
+            is_same = (earlier.owner, earlier.question, earlier.options) == (draft.owner, draft.question, draft.options)
+            if is_recent and is_same and earlier.id in self._all:
+                return earlier
         if sum(decision.owner == draft.owner for decision in self.open.values()) >= MOST_OPEN_EACH:
             raise Refusal(422, "too_many_open", f"You have {MOST_OPEN_EACH} open decisions. Delete one, or wait.")
         if len(self.open) >= MOST_OPEN:
@@ -78,6 +92,7 @@ class Decisions:
 
     def owner_acted(self, owner: str) -> None:
         """It may have acted on its answers, so they stand."""
+        self._inherited = [earlier for earlier in self._inherited if earlier.owner != owner or earlier.id in self.open]
         for decision_id in [key for key in self._changeable if self._all[key].owner == owner]:
             self._fix(decision_id)
 
@@ -101,6 +116,18 @@ class Decisions:
         self._outbox.send(DecisionChange("reset"), [person])
         for decision_id in (*self._history, *self.open):
             self._outbox.send(DecisionChange("upsert", self._all[decision_id].as_item()), [person])
+
+    def remember(self) -> DecisionsMemory:
+        shown = [self._all[decision_id] for decision_id in (*self._history, *self.open)]
+        undelivered = [(self._all[key], verdict) for key, verdict in self._undelivered.items() if key in self._all]
+        return DecisionsMemory(self._ids, shown, undelivered)
+
+    def restore(self, memory: DecisionsMemory) -> None:
+        self._ids, self._inherited = memory.ids, memory.shown
+        self._all = {decision.id: decision for decision in (*memory.shown, *(each for each, _ in memory.undelivered))}
+        self.open = {decision.id: decision for decision in memory.shown if decision.state == "open"}
+        self._history.extend(decision.id for decision in memory.shown if decision.state != "open")
+        self._undelivered = {decision.id: verdict for decision, verdict in memory.undelivered}
 
     def _find(self, decision_id: str) -> Decision:
         if decision := self._all.get(decision_id):

@@ -21,7 +21,7 @@ class OpenTurn:
 class Floor:
     def __init__(self, clock: Clock, roster: Roster) -> None:
         self._clock, self._roster = clock, roster
-        self._numbers = itertools.count(1)
+        self.numbers = itertools.count(1)
         self.turns: dict[str, OpenTurn] = {}
         self.bystanders: set[str] = set()  # whose open turn is in a voice that may not interrupt
         self.last_sound_at = self.last_turn_at = -math.inf
@@ -55,7 +55,7 @@ class Floor:
         return self.is_free and self.has_listeners and not must_wait
 
     def new_turn(self, *, screened: bool = False) -> OpenTurn:
-        return OpenTurn(f"turn-{next(self._numbers)}", self._clock.now, screened)
+        return OpenTurn(f"turn-{next(self.numbers)}", self._clock.now, screened)
 
     def take(self, identity: str, *, screened: bool = False) -> None:
         self.turns[identity] = self.turns.get(identity) or self.new_turn(screened=screened)

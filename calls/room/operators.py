@@ -38,7 +38,7 @@ class Operators:
     _decisions: Decisions
     _voice: DeltaVoice
     _joins: Allowance = field(default_factory=lambda: Allowance(10, 60, "Joins"))
-    _say_numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    say_numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _alive_until: dict[str, float] = field(default_factory=dict)
 
     def joined(self, operator: Operator) -> None:
@@ -117,7 +117,7 @@ class Operators:
         shape: Json | None = None,
     ) -> Say:
         operator, work = self._roster.operators[identity], self._works.of[identity]
-        say = Say(f"say-{next(self._say_numbers)}", text, self._language, operator.label, identity, seq, urgent)
+        say = Say(f"say-{next(self.say_numbers)}", text, self._language, operator.label, identity, seq, urgent)
         say.seat, say.model, say.emotion, say.shape = operator.seat or 0, operator.model or None, emotion, shape
         self._says.add(say, mode)
         say.timings_ms |= self._floor.answered()

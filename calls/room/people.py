@@ -34,7 +34,7 @@ class People:
     _replays: Sequence[Callable[[str], None]]
     _end: Callable[[str], None]
     _owner_gone: Callable[[], None]
-    _owner_state: HumanState = LISTENING  # kept through a rejoin, or what waits would be spent on a muted page
+    owner_state: HumanState = LISTENING  # kept through a rejoin, or what waits would be spent on a muted page
 
     def joined(self, person: Person) -> None:
         if person.is_guest and sum(other.is_guest for other in self._roster.people.values()) >= MOST_GUESTS:
@@ -42,7 +42,7 @@ class People:
         if self._clock.is_set("empty"):
             self._clock.cancel("empty")
             self._outbox.send(Company("human_rejoined"), self._roster.operators)
-        person.state = person.state if person.is_guest else self._owner_state
+        person.state = person.state if person.is_guest else self.owner_state
         with self._noticing_who_listens():
             self._roster.put(person)
         for replay in self._replays:
@@ -57,7 +57,7 @@ class People:
             )
         self._floor.give_up(identity)
         if not (person := self._roster.people[identity]).is_guest:
-            self._owner_state = person.state
+            self.owner_state = person.state
             self._owner_gone()
         with self._noticing_who_listens():
             self._roster.remove(identity)
@@ -66,8 +66,11 @@ class People:
             self._says.set_back()
             grace_s = DROPPED_WITH_OPERATOR_S if self._roster.operators and not hung_up else EMPTY_ROOM_S
             grace_s = EMPTY_LIVE_ROOM_S if self._voice.mode == "live" else grace_s
-            self._clock.after(grace_s, "empty", lambda: self._end("idle_no_human"))
+            self.await_return(self._clock.now + grace_s)
             self._outbox.send(Company("human_left", grace_s), self._roster.operators)
+
+    def await_return(self, until: float) -> None:
+        self._clock.after(until - self._clock.now, "empty", lambda: self._end("idle_no_human"))
 
     def set_state(self, identity: str, state: HumanState) -> None:
         person = self._roster.people[identity]

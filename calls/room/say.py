@@ -41,6 +41,7 @@ class Say:
     false_cuts: int = 0
     retried: bool = False
     started: bool = False
+    inherited: bool = False  # from a server that may not have lived to acknowledge it
     began_at: float | None = None  # its first sound
     timings_ms: dict[str, int] = field(default_factory=dict)
 

@@ -17,14 +17,14 @@ PANELS = {"board": "board", "log": "log", "cards": "cards", "dec": "decisions"} 
 class Screen:
     def __init__(self, clock: Clock, outbox: Outbox, roster: Roster) -> None:
         self._clock, self._outbox, self._roster = clock, outbox, roster
-        self._cards: deque[Card] = deque(maxlen=CARDS_KEPT)
-        self._card_numbers, self._visual_numbers = itertools.count(1), itertools.count(1)
+        self.cards: deque[Card] = deque(maxlen=CARDS_KEPT)
+        self._visual_numbers = itertools.count(1)
         self.focus = "all"
 
     def show(self, owner: str, kind: str, title: str, text: str, url: str | None, mime: str | None) -> Card:
-        seq, label = next(self._card_numbers), self._roster.operators[owner].label
+        seq, label = self.cards[-1].seq + 1 if self.cards else 1, self._roster.operators[owner].label
         card = Card(f"c{seq}", seq, kind, title, text, self._clock.now, owner, url, mime, speaker=label)
-        self._cards.append(card)
+        self.cards.append(card)
         self._outbox.add(KeepCard(card))
         self._outbox.send(card, self._roster.people, owner)
         return card
@@ -47,5 +47,5 @@ class Screen:
         self._outbox.send(Visual(f"visual-{next(self._visual_numbers)}", owner, emotion, shape), self._roster.everyone)
 
     def replay(self, person: str) -> None:
-        for card in self._cards:
+        for card in self.cards:
             self._outbox.send(replace(card, replay=True, age_s=round(self._clock.now - card.at)), [person], card.op)

@@ -85,6 +85,12 @@ class Works:
             self.of[operator.identity] = Work(operator, self._clock.now)
             self.add_line(operator.identity, first_line, its_own=False)
 
+    def restore(self, identity: str, boards: list[Board], lines: list[str], project: str | None, last_say: str) -> None:
+        work = self.of[identity]
+        work.boards, work.lines = {board.sub: board for board in boards}, lines
+        work.project, work.last_say = project, last_say
+        work.board_at, work.emoji_at = work.board.at or None, work.board.emoji_at
+
     def close(self, identity: str) -> None:
         work = self.of.pop(identity)
         self._clock.cancel(("feed", identity))

@@ -24,12 +24,19 @@ OF_INTEREST = ("conversation", "question", "relay", "switches", "missed", "wish"
 
 
 class Liaison:
-    def __init__(self, call: Call, change: Callable[[], AbstractContextManager[Room]], terms: Terms) -> None:
+    def __init__(
+        self, call: Call, change: Callable[[], AbstractContextManager[Room]], terms: Terms, first: str
+    ) -> None:
+        self._first = first  # the conversation that the room opens with
         self._call, self._change, self._terms = call, change, terms
         self._unread: asyncio.Queue[news.Item] = asyncio.Queue()
         self._wishes: list[Recall | TurnedTo] = []
         self._is_open = False
         self.has_tried = asyncio.Event()  # the first person waits for this, so that the call opens with the right words
+
+    def conversation_of(self, room: Room) -> str:
+        partner = room.conversing.partner.current
+        return partner.id if partner else "" if self._is_open else self._first
 
     def fetch(self, wish: Recall | TurnedTo) -> None:
         self._wishes.append(wish)
@@ -79,8 +86,7 @@ class Liaison:
             if self._is_open:
                 room.conversing.update(seen)
             else:
-                first = str(self._call.conversation_id or "")
-                room.conversing.open(seen, first, rung=self._call.rung)
+                room.conversing.open(seen, self._first, rung=self._call.rung)
         self._is_open = True
         self.has_tried.set()
         for listed in seen.changed[:MOST_NAMES_LEARNED]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import logging
 import time
@@ -10,18 +11,22 @@ from collections.abc import Iterator
 
 from accounts.models import VoiceSettings
 from calls.endings import CallOver
+from calls.holding import READABLE_AFTER_END, Displaced
 from calls.models import Call
 from calls.room import effects
-from calls.room.packets import CallMode
+from calls.room.memory import remember, restore
+from calls.room.packets import CallMode, DecisionChange, Packet, Transcript
 from calls.room.room import Room
 from calls.room.roster import Person
 from calls.runtime.cloud import Cloud
 from calls.runtime.duplex.engine import Duplex
 from calls.runtime.duplex.uplink import Uplink
+from calls.runtime.feed import Feed
 from calls.runtime.hiring import Hires
 from calls.runtime.liaison import Liaison
 from calls.runtime.line import Line
 from calls.runtime.mailbox import Mailbox
+from calls.runtime.memory import NUMBERS_A_TERM, Changes, LiveMemory, Recalled, changed_parts
 from calls.runtime.meter import Meter
 from calls.runtime.oversight import oversee
 from calls.runtime.recorder import Outcome, Recorder
@@ -31,17 +36,26 @@ from calls.runtime.thinker import Thinker
 from calls.runtime.trace import Trace
 from calls.speech.engine import Ears, seat_of
 from calls.speech.speakers.known import KnownVoices
-from voicehook.background import spawn
+from voicehook.background import first_of, spawn
 
 log = logging.getLogger(__name__)
 
-READABLE_AFTER_END_S = 300
 MOST_CLOSED_MAILBOXES = 8
+RECEIVED_AFTER_S = 0.05  # an answer has left the process by then
+
+
+def _acknowledges(packet: Packet) -> bool:
+    """Whether it tells a person that the call has their turn or their answer."""
+    is_turn = isinstance(packet, Transcript) and packet.role == "user" and packet.final and not packet.earlier
+    return is_turn or isinstance(packet, DecisionChange)
 
 
 class LiveRoom:
-    def __init__(self, call: Call, preferences: VoiceSettings, hires: Hires) -> None:
+    def __init__(self, call: Call, preferences: VoiceSettings, hires: Hires, recalled: Recalled) -> None:
         self.call = call
+        self.is_revived = call.term > 1
+        self.is_leaving = False  # this process; the call may go on in another
+        self.has_left = asyncio.Event()
         self.terms = Terms(preferences.vocabulary)
         self.lines: dict[str, Line] = {}
         self.mailboxes: dict[str, Mailbox] = {}  # by the digest of the session key
@@ -54,8 +68,8 @@ class LiveRoom:
         self.cloud = Cloud(hires, call.language, self._seat, self._meter, self.change)
         self.duplex = Duplex(call, preferences, self.lines.values(), self.change) if call.is_duplex else None
         self.speaker = self.duplex or Speaker(self.lines.values(), self.cloud, self.change)
-        self.recorder = Recorder(call.pk, self._record_failed, self._errand_done)
-        self.liaison = Liaison(call, self.change, self.terms)
+        self.recorder = Recorder(call, self._changes, self._record_failed, self._errand_done)
+        self.liaison = Liaison(call, self.change, self.terms, recalled.memory.conversation)
         self._thinker = Thinker(call, self.change)
         self._room.thinking.has_model = bool(preferences.chat_provider_id) and not self.duplex
         self._room.voices.filters = preferences.speaker_filter
@@ -65,6 +79,9 @@ class LiveRoom:
         self._trace = Trace(call.pk, self.change)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
+        self._displaced = asyncio.Event()
+        self._parts: dict[str, str] = {}  # of its memory, as they were last stored
+        self._restore(recalled)
 
     @contextlib.contextmanager
     def change(self) -> Iterator[Room]:
@@ -73,8 +90,9 @@ class LiveRoom:
             self._room.advance(self._now(), self.speaker.heard_chars)
             yield self._room
         finally:
-            for effect in self._room.settle():
-                self._carry_out(effect)
+            if not self.is_leaving:
+                for effect in self._room.settle():
+                    self._carry_out(effect)
             self._set_alarm()
 
     async def run(self) -> None:
@@ -86,13 +104,11 @@ class LiveRoom:
             self._meter.start()
         following = asyncio.create_task(self.liaison.run())
         overseeing = asyncio.create_task(oversee(self.call, self.change))
-        try:
-            await self.recorder.run()
-        except Exception:
-            log.exception("Gave up storing call %s", self.call.pk)
+        await self._record()
         with self.change() as room:
-            room.end("server_error")
-            reason = room.ended or ""
+            if not self.is_leaving:
+                room.end("server_error")
+            reason = room.ended or "reconnect"
         following.cancel()
         overseeing.cancel()
         if isinstance(self.speaker, Speaker):
@@ -105,17 +121,61 @@ class LiveRoom:
         for line in self.lines.values():
             line.close(reason)
         self.lines.clear()
-        for mailbox in self.mailboxes.values():
-            mailbox.end(reason)
+        if not self.is_leaving:
+            for mailbox in self.mailboxes.values():
+                mailbox.end(reason)
         self._stored.set()
-        await asyncio.sleep(READABLE_AFTER_END_S if self.mailboxes else 0)
+        if self.mailboxes and not self.is_leaving:
+            self.recorder.note_change()
+            await first_of(self._record(), asyncio.sleep(READABLE_AFTER_END.total_seconds()))
+        self._leave()
+        self.recorder.close()
 
     async def end(self, reason: str) -> None:
+        self.require_here()
         with self.change() as room:
             room.end(reason)
         await self._stored.wait()
+        if self._displaced.is_set():
+            raise Displaced
+
+    async def hand_over(self) -> None:
+        """Stores all that the next server needs. A call that cannot go on there ends first."""
+        with contextlib.suppress(Displaced):
+            if self._room.ended or not self.call.revivable:
+                await self.end("server_restart")
+            else:
+                await self.recorder.caught_up()  # so that no echo is left behind
+            for line in list(self.lines.values()):
+                self.disconnect(line, "reconnect")
+            if self._room.ended:
+                await self._stored.wait()
+            self._leave()
+            for feed in self._feeds():
+                feed.count_as_received(feed.taken)
+            self.recorder.release()
+        await self.has_left.wait()
+
+    def give_way(self) -> None:
+        """Another server has taken the call. What was not stored by then was never acknowledged."""
+        self._leave()
+        self._displaced.set()
+
+    async def _record(self) -> None:
+        try:
+            await first_of(self.recorder.run(), self._displaced.wait())
+        except Displaced:
+            self.give_way()
+        except Exception:
+            log.exception("Gave up storing call %s", self.call.pk)
+
+    def _leave(self) -> None:
+        self.is_leaving = True
+        for feed in self._feeds():
+            feed.wake()
 
     def connect(self, person: Person, ears: Ears | Uplink) -> Line:
+        self.require_here()
         if self._room.ended:
             raise CallOver(self._room.ended)
         if earlier := self.lines.get(person.identity):
@@ -166,13 +226,56 @@ class LiveRoom:
             del self.mailboxes[old]
         self.mailboxes[key_digest] = mailbox
 
+    def require_here(self) -> None:
+        if self.is_leaving:
+            raise Displaced
+
+    def handed_out(self, feed: Feed) -> None:
+        """A crash before this is stored gives the reader those events again, rather than never."""
+
+        def received(number: int) -> None:
+            feed.count_as_received(number)
+            self.recorder.note_change()
+
+        asyncio.get_running_loop().call_later(RECEIVED_AFTER_S, received, feed.taken)
+
+    def _feeds(self) -> Iterator[Feed]:
+        return (feed for mailbox in self.mailboxes.values() for feed in (mailbox.inbox, mailbox.stream))
+
+    def _changes(self) -> Changes:
+        memory = LiveMemory(
+            **vars(remember(self._room)),
+            mailboxes={session: mailbox.remember() for session, mailbox in self.mailboxes.items()},
+            conversation=self.liaison.conversation_of(self._room),
+            terms=self.terms.learned,
+            usage=self._meter.totals(),
+        )
+        changes = changed_parts(memory, self._parts)
+        for feed in self._feeds():
+            changes |= feed.take_unstored()
+        return changes
+
+    def _restore(self, recalled: Recalled) -> None:
+        memory, numbered_after = recalled.memory, (self.call.term - 1) * NUMBERS_A_TERM
+        self.terms.learn(memory.terms)
+        last_alive_at = min(self.call.lease_until.timestamp(), self._now())
+        restore(self._room, memory, numbered_after=numbered_after, empty_since=last_alive_at)
+        self._room.outbox.take()  # everybody knows of these arrivals already
+        for session, kept in memory.mailboxes.items():
+            self.mailboxes[session] = Mailbox.restored(kept, recalled.stored, numbered_after)
+            if kept.stream.has_been_read and not kept.ended and kept.identity in self._room.roster.operators:
+                self._room.operators.streaming(kept.identity, 0)
+        with self.change() as room:
+            if self.call.reason:
+                room.end(self.call.reason)
+
     def _now(self) -> float:
         return self._epoch + time.monotonic()
 
     def _set_alarm(self) -> None:
         if self._alarm:
             self._alarm.cancel()
-        if (due := self._room.clock.next_due) is not None:
+        if (due := self._room.clock.next_due) is not None and not self.is_leaving:
             self._alarm = asyncio.get_running_loop().call_later(due - self._now(), self._ring_alarm)
 
     def _ring_alarm(self) -> None:
@@ -206,13 +309,16 @@ class LiveRoom:
                 self.speaker.prepare(script)
             case effects.Hush():
                 self.speaker.hush()
-            case effects.Send(to=to):
+            case effects.Send(packet, to):
                 for line in self.lines.values():
-                    if line.identity in to:
+                    if line.identity in to and _acknowledges(packet):
+                        self.recorder.once_stored(functools.partial(line.send, effect))
+                    elif line.identity in to:
                         line.send(effect)
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity in to:
                         mailbox.deliver(effect)
+                        self.recorder.note_change()
             case effects.Announce():
                 for mailbox in self._open_mailboxes():
                     mailbox.announce(effect)
@@ -220,6 +326,7 @@ class LiveRoom:
                 for mailbox in self._open_mailboxes():
                     if mailbox.identity == identity:
                         mailbox.end(reason)
+                        self.recorder.note_change()
             case effects.Think():
                 self._thinker.think(effect)
             case effects.StopThinking(number):

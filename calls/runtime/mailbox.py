@@ -1,9 +1,10 @@
 """What waits for one operator: every event for its stream, and those worth waking it for `next`."""
 
-import itertools
+import asyncio
 import time
 from collections import defaultdict, deque
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from calls.endings import message_for
@@ -11,11 +12,12 @@ from calls.room import packets
 from calls.room.allowance import Allowance
 from calls.room.effects import Announce, Send
 from calls.room.packets import Json, Transcript, without_none
-from calls.runtime.feed import Feed
+from calls.runtime.feed import Feed, FeedMemory
 from calls.runtime.terms import Fixes
 
 INBOX_SIZE, STREAM_SIZE, ASIDES_SIZE = 200, 1000, 50
 SAID_LIMITS = {"agent_said": (3, 400), "operators_said": (5, 1000)}  # lines, characters
+LASTING = (Transcript, packets.Verdict, packets.Data, packets.SayStatus, packets.Revise)  # in a stream, over a restart
 # The public client joins again after any reason that it does not know.
 FINAL_REASONS = {"left", "idle_timeout"}
 
@@ -25,12 +27,28 @@ def ended_event(reason: str) -> Json:
     return {"type": "ended", "reason": known, "detail": reason, "message": message_for(reason)}
 
 
+@dataclass
+class MailboxMemory:
+    identity: str
+    wakes_for_company: bool
+    ended: str | None
+    inbox: FeedMemory
+    stream: FeedMemory
+    once: Json
+    asides: dict[str, list[Any]]
+    recent_says: list[tuple[Any, float]]
+    fixes: dict[str, str]
+    says: tuple[int, int]
+
+
 class Mailbox:
     def __init__(self, identity: str, *, wakes_for_company: bool = False) -> None:
         self.identity = identity
         self.inbox, self.stream = Feed(INBOX_SIZE), Feed(STREAM_SIZE)
         self.ended: str | None = None
         self.stream_held_until = 0.0
+        self.replying = asyncio.Lock()
+        self.holds_verdict = False  # which it may not see before that is stored
         self.once: Json = {}  # rides on the next answer
         self.recent_says: deque[tuple[object, float]] = deque(maxlen=ASIDES_SIZE)  # to spot a client's repeats
         self.fixes = Fixes()
@@ -39,7 +57,7 @@ class Mailbox:
         self.shapes = Allowance(1, 2, "Shapes")
         self._wakes = Allowance(1, 5, "Calls from other agents")
         self._wakes_for_company = wakes_for_company
-        self._says = {True: itertools.count(1), False: itertools.count(1)}
+        self._says = [0, 0]  # the newest numbers, unnumbered and numbered
         self._asides: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=ASIDES_SIZE))
 
     def take_over_from(self, earlier: "Mailbox") -> None:
@@ -51,8 +69,8 @@ class Mailbox:
 
     def next_seq(self, *, numbered: bool) -> int | str:
         """Says that the operator did not number itself must not collide with those that it did."""
-        number = next(self._says[numbered])
-        return number if numbered else f"vh-{number}"
+        self._says[numbered] += 1
+        return self._says[numbered] if numbered else f"vh-{self._says[numbered]}"
 
     def deliver(self, send: Send) -> None:
         packet = send.packet
@@ -60,7 +78,8 @@ class Mailbox:
             annotated = packet.annotated and self.fixes.applied_to(packet.annotated)
             packet = replace(packet, text=self.fixes.applied_to(packet.text), annotated=annotated)
         payload = packet.payload()
-        self.stream.put({"type": "data", "topic": packet.topic, "payload": payload, "sender": send.sender})
+        event = {"type": "data", "topic": packet.topic, "payload": payload, "sender": send.sender}
+        self.stream.put(event, lasts=isinstance(packet, LASTING))
         match packet:
             case Transcript(role="user"):
                 self.inbox.put(self._turn(packet))
@@ -72,13 +91,14 @@ class Mailbox:
                 kind = packet.topic.removeprefix("operator.")
                 self.inbox.put({"type": kind, "role": "system", "ts": time.time(), **payload})
             case packets.Verdict():
+                self.holds_verdict = True
                 self.inbox.put(without_none({**payload, "text": packet.answer or packet.text}))
             case packets.Data():
                 self.inbox.put(payload)
             case packets.HumanState():
-                self.inbox.put({"type": "human_state", **payload}, replaces_waiting=True)
+                self.inbox.put_state({"type": "human_state", **payload})
             case packets.Company() if self._wakes_for_company:
-                self.inbox.put(payload)
+                self.inbox.put(payload, lasts=False)
             case packets.VoiceModes():
                 self.once["voice_modes"] = payload
             case packets.VoiceNames():
@@ -90,7 +110,7 @@ class Mailbox:
 
     def announce(self, event: Announce) -> None:
         if event.fields.get("identity") != self.identity:
-            self.stream.put({"type": event.type, **event.fields})
+            self.stream.put({"type": event.type, **event.fields}, lasts=False)
 
     def end(self, reason: str) -> None:
         self.ended = self.ended or reason
@@ -108,6 +128,32 @@ class Mailbox:
         self._asides.clear()
         self.once = {}
         return {"ok": True, **answer, "pending": self.inbox.pending, **asides}
+
+    def remember(self) -> MailboxMemory:
+        return MailboxMemory(
+            self.identity,
+            self._wakes_for_company,
+            self.ended,
+            self.inbox.remember(),
+            self.stream.remember(),
+            self.once,
+            {name: list(items) for name, items in self._asides.items()},
+            list(self.recent_says),
+            self.fixes.right,
+            (self._says[False], self._says[True]),
+        )
+
+    @classmethod
+    def restored(cls, memory: MailboxMemory, stored: Mapping[str, str], numbered_after: int) -> "Mailbox":
+        mailbox = cls(memory.identity, wakes_for_company=memory.wakes_for_company)
+        mailbox.ended, mailbox.once, mailbox._says = memory.ended, memory.once, list(memory.says)
+        mailbox.inbox.restore(memory.inbox, stored, numbered_after)
+        mailbox.stream.restore(memory.stream, stored, numbered_after)
+        for name, items in memory.asides.items():
+            mailbox._asides[name].extend(items)
+        mailbox.recent_says.extend(memory.recent_says)
+        mailbox.fixes.add(memory.fixes)
+        return mailbox
 
     def _address(self, line: Transcript) -> Json:
         is_for_me = bool(line.wake and self.identity in line.wake["ids"])

@@ -10,7 +10,7 @@ from accounts.models import VoiceSettings
 from billing.limits import OverLimit, admit
 from billing.models import Unit
 from billing.prices import LOCAL, Rate, rate_for
-from billing.tabs import Tab
+from billing.tabs import Tab, Total
 from calls.models import Call
 from calls.room.airtime import Airtime
 from calls.room.purse import CUT_S, GOODBYE_S, Funds
@@ -64,6 +64,10 @@ class Meter:
     def count_as_local(self, job: Job) -> None:
         self._count()
         del self._hired[job]
+
+    def totals(self) -> list[Total]:
+        self._count()
+        return self._tab.totals
 
     def start(self) -> None:
         self._task = asyncio.create_task(self._run())

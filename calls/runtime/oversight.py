@@ -23,7 +23,7 @@ async def oversee(call: Call, change: Callable[[], AbstractContextManager[Room]]
             instance = await in_database(InstanceSettings.current)
             with change() as room:
                 if instance.max_call_seconds and not room.ended:
-                    room.time_limit.start(instance.max_call_seconds)
+                    room.time_limit.start(instance.max_call_seconds - call.seconds)
         async with news.listening(call.account_id) as unread:
             for reason in (await in_database(endings_of, [call.pk])).values():
                 with change() as room:

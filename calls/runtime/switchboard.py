@@ -1,34 +1,39 @@
 """The rooms of this process, and the way to a room from any process.
 
 `@in_room` marks a function that runs wherever its room lives: directly if that is here, or else over the channel
-layer in the process that holds the call's lease.
+layer in the process that holds the call. A call that no process holds is taken here, and its room revived.
 """
 
 import asyncio
+import contextlib
+import contextvars
 import functools
-import itertools
 import json
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
-from channels.layers import get_channel_layer
+from django.db import Error, transaction
 from django.utils import timezone
 from pydantic import TypeAdapter, validate_call
 from pydantic_core import to_json
 
 from accounts.models import VoiceSettings
-from calls.actions import LEASE, redeem_ticket, renew_leases
+from calls.actions import redeem_ticket
 from calls.endings import CallOver
+from calls.holding import ADOPT_AFTER, Displaced, abandoned_calls, call_with_room, renew_leases, take
 from calls.models import Call
 from calls.room.packets import Json
 from calls.room.roster import Person
 from calls.runtime.engines import ears_for
+from calls.runtime.exchange import Exchange
 from calls.runtime.hiring import Hires, wants_providers
+from calls.runtime.lease import RENEW_EVERY_S, Lease
 from calls.runtime.line import Line
 from calls.runtime.live import LiveRoom
-from voicehook.background import forever, spawn
+from calls.runtime.memory import recall
+from voicehook.background import first_of, forever, spawn
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
@@ -37,121 +42,177 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ARGUMENTS: TypeAdapter[Any] = TypeAdapter(Any)
-RENEW_EVERY_S = LEASE.total_seconds() / 4
+LOOK_FOR_PULSE_EVERY_S = 0.25
+HOLDER_KNOWN_S = 60
 
 
 def owner_identity(call: Call) -> str:
     return f"user:{call.account_id}"  # with a colon, which no operator's identity may have
 
 
-def _holder(call_id: UUID, *, unless: str = "") -> str:
-    """The channel of the server that runs the room. `unless` is one that is known not to."""
-    call = Call.objects.filter(pk=call_id).first()
-    if call is None:
-        raise CallOver("deleted")
-    is_leased = call.lease_until > timezone.now()
-    if is_leased and call.server not in ("", unless):
-        return call.server
-    if is_leased and call.state != Call.State.ENDED:
-        raise Refusal(409, "no_human", "Nobody is in the call yet. Try again in a few seconds.")
-    raise CallOver(call.reason or ("server_lost" if call.server else "never_connected"))
-
-
 class Switchboard:
     def __init__(self) -> None:
         self.rooms: dict[UUID, LiveRoom] = {}
         self.operations: dict[str, Callable[..., Awaitable[Any]]] = {}
-        self.channel = ""
+        self.exchange = Exchange(self._answer)
         self.closing = False
-        self._layer: Any = None
-        self._questions: dict[int, asyncio.Future[Json]] = {}
-        self._numbers = itertools.count()
+        self._lease = Lease()
+        self._holders: dict[UUID, str] = {}  # so that a question to another server needs no query
+        self._locating: dict[UUID, asyncio.Task[LiveRoom | str]] = {}
 
-    async def connect(self, call_id: str, ticket: str) -> tuple[LiveRoom, Line]:
-        await self._open()
-        redeemed = await in_database(redeem_ticket, call_id, ticket, self.channel)
+    @property
+    def channel(self) -> str:
+        return self.exchange.channel
+
+    async def open(self) -> None:
+        """On first use, because Daphne sends no lifespan events."""
+        if not self.channel:
+            await self.exchange.open()
+            spawn(forever(self._renew_leases))
+            spawn(forever(self._pulse))
+
+    async def connect(self, call_id: str, ticket: str, *, revivable: bool = True) -> tuple[LiveRoom, Line]:
+        """A call that starts on a line which dies with this server is not `revivable`: it ends with the server."""
+        await self.open()
+        if self.closing:
+            raise Displaced
+        redeemed = await in_database(redeem_ticket, call_id, ticket, self.channel, revivable=revivable)
         call, guest = redeemed.call, Person(f"guest:{redeemed.pk}", redeemed.guest_name, is_guest=True)
-        preferences = await in_database(VoiceSettings.of, call.account)
-        has_hires = wants_providers(preferences) and not call.is_duplex
-        hires = await in_database(Hires.of, preferences, call.language) if has_hires else Hires()
-        if call.pk not in self.rooms:
-            self.rooms[call.pk] = LiveRoom(call, preferences, hires)
-            spawn(self._run(self.rooms[call.pk]))
-        live = self.rooms[call.pk]
+        if not isinstance(live := await self.locate(call.pk), LiveRoom):
+            raise Refusal(409, "other_server", "Another server holds this call. Connect again, or start a new call.")
         try:
             person = guest if guest.name else Person(owner_identity(call), call.account.name)
+            preferences = await in_database(VoiceSettings.of, call.account)
             await live.liaison.has_tried.wait()
             ears = await (live.duplex.open_for(person) if live.duplex else ears_for(call.language, preferences))
             return live, live.connect(person, ears)
         except BaseException:
-            if not live.lines:
+            if not (live.lines or live.is_revived):
                 await live.end("server_error")
             raise
 
+    async def locate(self, call_id: UUID) -> LiveRoom | str:
+        """The room if it is here, or can be taken here. Otherwise the channel of the server that holds it."""
+        await self.open()
+        await self._lease.be_sure()
+        if live := self.rooms.get(call_id):
+            if not live.is_leaving:
+                return live
+            await live.has_left.wait()
+        if self.closing:
+            raise Displaced
+        if call_id not in self._locating:
+            self._locating[call_id] = asyncio.create_task(self._locate(call_id), context=contextvars.Context())
+            self._locating[call_id].add_done_callback(lambda _: self._locating.pop(call_id))
+        return await asyncio.shield(self._locating[call_id])
+
+    async def until_lost(self, call_id: UUID, holder: str) -> None:
+        """Returns once that server has died, and the call is with another or with this one."""
+        while True:
+            await asyncio.sleep(LOOK_FOR_PULSE_EVERY_S)
+            with contextlib.suppress(Error):
+                if not await self._lease.has_pulse(holder) and await self.locate(call_id) != holder:
+                    return
+
+    async def run_in_room(
+        self, call_id: UUID, here: Callable[[LiveRoom], Awaitable[T]], question: Callable[[], Json]
+    ) -> T:
+        """If the room moves meanwhile, it runs again in the new one."""
+        while True:
+            known = None if self.closing or call_id in self.rooms else self._holders.get(call_id)
+            place = known or await self.locate(call_id)
+            with contextlib.suppress(Displaced):
+                return await (here(place) if isinstance(place, LiveRoom) else self._ask(call_id, place, question()))
+            self._holders.pop(call_id, None)
+            await asyncio.sleep(0.05)  # for its server to let go of it
+
+    async def adopt_abandoned_calls(self) -> None:
+        await asyncio.sleep(ADOPT_AFTER.total_seconds() / 2)
+        for call_id in await in_database(abandoned_calls):
+            with contextlib.suppress(Refusal):
+                await self.locate(call_id)
+
     async def close(self) -> None:
+        """Leaves each call for the next server to take."""
         self.closing = True
-        await asyncio.gather(*(live.end("server_restart") for live in self.rooms.values()))
-        await asyncio.sleep(0.1)  # for the last frames to leave
+        await asyncio.gather(*self._locating.values(), return_exceptions=True)
+        await asyncio.gather(*(live.hand_over() for live in self.rooms.values()))
+        await asyncio.sleep(0.2)  # for the last frames and answers to leave
 
-    async def ask_elsewhere(self, call_id: UUID, operation: str, arguments: bytes) -> Any:
-        await self._open()
-        holder = await in_database(_holder, call_id, unless=self.channel)
-        number = next(self._numbers)
-        answer = self._questions[number] = asyncio.get_running_loop().create_future()
-        question = {"operation": operation, "call": str(call_id), "arguments": arguments, "reply_to": self.channel}
-        try:
-            await self._layer.send(holder, {"type": "question", "number": number, **question})
-            while not (await asyncio.wait([answer], timeout=RENEW_EVERY_S))[0]:
-                await in_database(_holder, call_id)  # raises once the holder has died
-        finally:
-            del self._questions[number]
-        if refusal := answer.result().get("refusal"):
-            raise CallOver(refusal[1]) if refusal[0] == 410 else Refusal(*refusal)
-        return json.loads(answer.result()["result"])
+    async def _locate(self, call_id: UUID) -> LiveRoom | str:
+        while True:
+            call = await in_database(call_with_room, call_id)
+            is_anothers = call.server not in ("", self.channel)
+            if is_anothers and (call.lease_until > timezone.now() or await self._lease.has_pulse(call.server)):
+                self._holders[call_id] = call.server
+                asyncio.get_running_loop().call_later(HOLDER_KNOWN_S, self._holders.pop, call_id, None)
+                return call.server
+            if live := await self._take(call):
+                return live
 
-    async def _open(self) -> None:
-        """On first use, because Daphne sends no lifespan events."""
-        if not self.channel:
-            self._layer = get_channel_layer()
-            self.channel = await self._layer.new_channel()
-            spawn(forever(self._receive))
-            spawn(forever(self._renew_leases))
+    async def _take(self, call: Call) -> LiveRoom | None:
+        def read() -> tuple[Any, ...] | None:
+            preferences = VoiceSettings.of(call.account)
+            has_hires = wants_providers(preferences) and not call.is_duplex
+            hires = Hires.of(preferences, call.language) if has_hires else Hires()
+            with transaction.atomic():
+                stored = take(call, self.channel)
+                return None if stored is None else (preferences, hires, recall(call, stored))
+
+        if (taken := await in_database(read)) is None:
+            return None
+        live = self.rooms[call.pk] = LiveRoom(call, *taken)
+        spawn(self._run(live))
+        return live
 
     async def _run(self, live: LiveRoom) -> None:
         try:
             await live.run()
         finally:
             del self.rooms[live.call.pk]
+            live.has_left.set()
+
+    async def _pulse(self) -> None:
+        await self._lease.pulse(self.channel)
+        await asyncio.sleep(RENEW_EVERY_S)
 
     async def _renew_leases(self) -> None:
-        await asyncio.sleep(RENEW_EVERY_S)
-        if self.rooms:
-            for call_id, reason in (await in_database(renew_leases, list(self.rooms))).items():
-                if live := self.rooms.get(call_id):
+        with self._lease.renewing():
+            rooms = dict(self.rooms)
+            terms, endings = await in_database(renew_leases, list(rooms), self.channel) if rooms else ({}, {})
+            for call_id, live in rooms.items():
+                if terms.get(call_id, live.call.term) != live.call.term:
+                    live.give_way()
+                elif reason := endings.get(call_id):
                     with live.change() as room:
                         room.end(reason)
+        await asyncio.sleep(RENEW_EVERY_S)
 
-    async def _receive(self) -> None:
-        message = await self._layer.receive(self.channel)
-        if message["type"] == "question":
-            spawn(self._answer(message))
-        elif answer := self._questions.get(message["number"]):
-            answer.set_result(message)
+    async def _ask(self, call_id: UUID, holder: str, question: Json) -> Any:
+        asking = asyncio.create_task(self.exchange.ask(holder, {"call": str(call_id), **question}))
+        await first_of(asking, self.until_lost(call_id, holder))
+        if asking.cancelled():
+            raise Displaced
+        match asking.result():
+            case {"refusal": [410, reason, _]}:
+                raise CallOver(reason)
+            case {"refusal": [_, "reconnect", _]}:
+                raise Displaced
+            case {"refusal": refusal}:
+                raise Refusal(*refusal)
+        return json.loads(asking.result()["result"])
 
-    async def _answer(self, question: Json) -> None:
-        answer = {"type": "answer", "number": question["number"]}
+    async def _answer(self, question: Json) -> Json:
         try:
-            if (call_id := UUID(question["call"])) not in self.rooms:
-                await in_database(_holder, call_id, unless=self.channel)  # raises, to say why
-            live = self.rooms[call_id]
+            if not isinstance(live := await self.locate(UUID(question["call"])), LiveRoom):
+                raise Displaced
             args, kwargs = json.loads(question["arguments"])
-            answer["result"] = to_json(await self.operations[question["operation"]](live, *args, **kwargs))
+            return {"result": to_json(await self.operations[question["operation"]](live, *args, **kwargs))}
         except Refusal as refusal:
-            answer["refusal"] = refusal.args
+            return {"refusal": refusal.args}
         except Exception:
             log.exception("%s failed", question["operation"])
-            answer["refusal"] = 500, "server_error", "The server ran into an error."
-        await self._layer.send(question["reply_to"], answer)
+            return {"refusal": (500, "server_error", "The server ran into an error.")}
 
 
 switchboard = Switchboard()
@@ -166,10 +227,10 @@ def in_room(
 
     @functools.wraps(operation)
     async def wherever_it_lives(call_id: UUID, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if live := switchboard.rooms.get(call_id):
-            return await operation(live, *args, **kwargs)
-        return cast(
-            T, await switchboard.ask_elsewhere(call_id, name, ARGUMENTS.dump_json([args, kwargs], exclude_unset=True))
+        return await switchboard.run_in_room(
+            call_id,
+            lambda live: operation(live, *args, **kwargs),
+            lambda: {"operation": name, "arguments": ARGUMENTS.dump_json([args, kwargs], exclude_unset=True)},
         )
 
     return wherever_it_lives

@@ -26,6 +26,10 @@ class Terms:
             if len(self._learned) > MOST_LEARNED:
                 del self._learned[next(iter(self._learned))]
 
+    @property
+    def learned(self) -> list[str]:
+        return list(self._learned)
+
     def vocabulary(self) -> Vocabulary:
         if self._vocabulary is None:
             self._vocabulary = Vocabulary([*self._own, *reversed(self._learned)])
@@ -36,14 +40,14 @@ class Fixes:
     """Mishearings that one agent has noticed. Only its own copy of a turn is corrected, never Delta's or another's."""
 
     def __init__(self) -> None:
-        self._right: dict[str, str] = {}
+        self.right: dict[str, str] = {}
 
     def add(self, fixes: dict[str, str]) -> None:
-        merged = self._right | {wrong.lower(): right for wrong, right in fixes.items()}
-        self._right = dict(list(merged.items())[-MOST_LEARNED:])
+        merged = self.right | {wrong.lower(): right for wrong, right in fixes.items()}
+        self.right = dict(list(merged.items())[-MOST_LEARNED:])
 
     def applied_to(self, text: str) -> str:
-        if not self._right:
+        if not self.right:
             return text
-        wrong = "|".join(map(re.escape, sorted(self._right, key=len, reverse=True)))
-        return re.sub(rf"(?i)(?<!\w)(?:{wrong})(?!\w)", lambda heard: self._right.get(heard[0].lower(), heard[0]), text)
+        wrong = "|".join(map(re.escape, sorted(self.right, key=len, reverse=True)))
+        return re.sub(rf"(?i)(?<!\w)(?:{wrong})(?!\w)", lambda heard: self.right.get(heard[0].lower(), heard[0]), text)

@@ -10,6 +10,7 @@ BENCHMARKS = (
     "page",
     "home",
     "start",
+    "restart",
     "vocabulary",
     "voices",
     "ledger",

@@ -14,7 +14,7 @@ from voicehook.database import in_database
 @pytest.fixture(autouse=True)
 def only_by_news(monkeypatch):
     """Leases are renewed every few seconds, which would end these calls too, only later."""
-    monkeypatch.setattr("calls.runtime.switchboard.renew_leases", lambda _: {})
+    monkeypatch.setattr("calls.runtime.switchboard.renew_leases", lambda *_: ({}, {}))
 
 
 @pytest.fixture

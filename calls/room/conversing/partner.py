@@ -95,6 +95,10 @@ class Partner:
                 if self._roster.owner_listens:
                     self._outbox.add(ResultHeard(result[0]))
 
+    def is_result(self, say: Say) -> bool:
+        """The record keeps a result due until it has been heard."""
+        return say in self._results.values()
+
     def _is_unread(self, listed: Listed) -> bool:
         return bool(listed.reply and listed.reply.ordinal > self._read_up_to.get(listed.id, -1))
 

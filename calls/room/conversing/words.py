@@ -18,6 +18,13 @@ ON_THEIR_WAY = ("queued", "pending")
 
 
 @dataclass
+class WordsMemory:
+    destination: Destination | None = None
+    gathered: list[Transcript] = field(default_factory=list)
+    awaited: dict[str, list[Transcript]] = field(default_factory=dict)
+
+
+@dataclass
 class Words:
     _clock: Clock
     _outbox: Outbox
@@ -64,6 +71,12 @@ class Words:
             self._voice.speak(self._voice.phrases.line("relay_delivered"), fixed=True, aside=True)
         elif receipt not in ON_THEIR_WAY:
             self._voice.tell(f"relay_{receipt}")
+
+    def remember(self) -> WordsMemory:
+        return WordsMemory(self.destination, self._gathered, self.awaited)
+
+    def restore(self, memory: WordsMemory) -> None:
+        self.destination, self._gathered, self.awaited = memory.destination, memory.gathered, memory.awaited
 
     def _emit(self, destination: Destination, key: str, last_words: str = "", *, unsent: bool = False) -> None:
         text = " ".join([*(line.annotated or line.text for line in self._gathered), last_words]).strip()

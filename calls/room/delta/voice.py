@@ -31,8 +31,8 @@ class DeltaVoice:
     seat: int = 0
     on_remarks_dropped: Callable[[], None] = lambda: None
     mode: CallMode = "pipeline"
-    _numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
-    _told: set[str] = field(default_factory=set)
+    numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    told: set[str] = field(default_factory=set)
 
     def line(self, name: str, /, **fields: object) -> None:
         self.speak(self.phrases.line(name, **fields), fixed=not fields)
@@ -43,11 +43,11 @@ class DeltaVoice:
 
     def skip(self, *names: str) -> None:
         """These will not be said `once`."""
-        self._told.update(names)
+        self.told.update(names)
 
     def once(self, name: str, *, even_if_strict: bool = False) -> None:
-        if name not in self._told:
-            self._told.add(name)
+        if name not in self.told:
+            self.told.add(name)
             self.speak(self.phrases.line(name), fixed=True, even_if_strict=even_if_strict)
 
     def speak(
@@ -63,7 +63,7 @@ class DeltaVoice:
         if not text or (self.strict and not even_if_strict):
             return None
         language = language or self.phrases.language
-        say = Say(f"delta-{next(self._numbers)}", text, language, fixed=fixed, aside=aside, seat=self.seat)
+        say = Say(f"delta-{next(self.numbers)}", text, language, fixed=fixed, aside=aside, seat=self.seat)
         say.urgent = urgent
         self._says.add(say)
         return say

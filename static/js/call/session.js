@@ -1,4 +1,4 @@
-// Joins a call, stays in it through lost connections and reloads, and leaves it.
+// Joins a call, stays in it through lost connections, restarts and reloads, and leaves it.
 
 import { ask, explain } from "../api.js";
 import { Line } from "../audio/line.js";
@@ -9,10 +9,10 @@ import { preferences } from "./preferences.js";
 import { Socket } from "./socket.js";
 import { BETWEEN_CALLS, emit, inCall, state, update, watch } from "./state.js";
 
-const RETRY_AFTER_MS = [0, 250, 500, 1000, 2000];
+const RETRY_AFTER_MS = [0, 250, ...Array(40).fill(500), 2000]; // briskly for as long as a restart takes
 const GIVE_UP_MS = 300_000; // no room waits longer
 const GOODBYE_MS = 5000;
-const PASSING_ENDINGS = ["silent_client", "not_reading", "ticket_expired", "other_server"];
+const PASSING_ENDINGS = ["silent_client", "not_reading", "ticket_expired", "other_server", "reconnect"];
 const FAREWELLS = {
   hangup: "",
   left: "",
@@ -95,7 +95,7 @@ function ready() {
   outage = undefined;
   reportPlayed();
   emit("joined");
-  update({ phase: "live", doubted: false });
+  update({ phase: "live", doubted: false, restarting: false });
   const { callId } = state;
   if (!isGuest)
     ask("GET", `/voice/calls/${callId}`).then(
@@ -106,6 +106,7 @@ function ready() {
 
 function ended({ reason, message }) {
   const ownLineLingers = reason === "room_full" && state.phase === "reconnecting";
+  if (reason === "reconnect") update({ restarting: true });
   if (PASSING_ENDINGS.includes(reason) || ownLineLingers) return redial();
   if (reason !== "replaced") update({ callId: "" });
   finish(reason in FAREWELLS ? "" : explain(reason, message));

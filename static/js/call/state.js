@@ -5,6 +5,7 @@ export const BETWEEN_CALLS = {
   microphone: "asking", // then on or failed
   stalled: false, // the browser has stopped the sound
   doubted: false, // the server has stopped answering, but may not be gone
+  restarting: false, // it has said that it is stopping, and that the call goes on
   muted: false,
   held: false, // push-to-talk
   soundOff: false,

@@ -56,6 +56,15 @@ function dropHalfHeard(isMeant) {
   for (const [id, { line }] of items) if (isHalfHeard(line) && isMeant(line)) remove(id);
 }
 
+/** What was typed and is not in the record goes back into the box. It is not sent unasked: an agent may have it. */
+function offerAgain() {
+  const lost = [...unconfirmed].map((id) => items.get(id).line).filter((line) => line.sending === "failed");
+  const fresh = lost.filter((line) => !line.offered);
+  if ($("typed").value || !fresh.length) return;
+  $("typed").value = fresh.map((line) => line.text).join(" ");
+  for (const line of fresh) line.offered = true;
+}
+
 on("transcript", (line) => {
   const isNews = line.final && !line.earlier && !items.get(line.id)?.line.receipt;
   show(line);
@@ -73,6 +82,7 @@ on("record", ({ transcript }) => {
   for (const line of transcript) {
     if (!items.get(line.id)?.line.final) show({ ...line, t: Date.parse(line.at) / 1000, final: true, stored: true });
   }
+  offerAgain();
 });
 on("dropped", () => {
   dropHalfHeard((line) => line.speaker !== state.name);

@@ -1,0 +1,67 @@
+"""What a running room stores beside its record, so that any server can revive it.
+
+It is kept in parts, and each of an operator's events is a part of its own, so a write holds only what has changed.
+"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json, to_json
+
+from billing.tabs import Total, close_lost_tabs
+from calls.actions import end_calls
+from calls.models import Call, Memory
+from calls.room.memory import RoomMemory
+from calls.runtime.mailbox import MailboxMemory
+
+log = logging.getLogger(__name__)
+
+NUMBERS_A_TERM = 1_000_000
+
+Changes = dict[str, str | None]  # JSON by its key, or none for a part to forget
+
+
+@dataclass
+class LiveMemory(RoomMemory):
+    mailboxes: dict[str, MailboxMemory] = field(default_factory=dict)
+    conversation: str = ""
+    terms: list[str] = field(default_factory=list)
+    usage: list[Total] = field(default_factory=list)
+
+
+@dataclass
+class Recalled:
+    memory: LiveMemory
+    stored: Mapping[str, str]
+
+
+def changed_parts(memory: LiveMemory, stored: dict[str, str]) -> Changes:
+    """`stored` is brought up to date."""
+    parts = {name: to_json(part).decode() for name, part in vars(memory).items()}
+    changed = {name: part for name, part in parts.items() if stored.get(name) != part}
+    stored.update(changed)
+    return dict(changed)
+
+
+def store(call: Call, changes: Changes) -> None:
+    rows = [Memory(call=call, key=key, value=value) for key, value in changes.items() if value is not None]
+    Memory.objects.bulk_create(rows, update_conflicts=True, unique_fields=["call", "key"], update_fields=["value"])
+    if forgotten := [key for key, value in changes.items() if value is None]:
+        call.memories.filter(key__in=forgotten).delete()
+
+
+def recall(call: Call, stored: Mapping[str, str]) -> Recalled:
+    """For a call that has just been taken. What its earlier server had used and not yet charged is charged now."""
+    memory = LiveMemory(conversation=str(call.conversation_id or ""))
+    try:
+        if parts := {name: from_json(stored[name]) for name in vars(memory) if name in stored}:
+            memory = TypeAdapter(LiveMemory).validate_python(parts)
+    except ValidationError:
+        log.exception("Cannot revive call %s", call.pk)
+        end_calls(Call.objects.filter(pk=call.pk), "server_lost")
+        call.refresh_from_db(fields=["state", "reason", "ended_at"])
+    if call.term > 1 and not call.is_duplex:  # whose total only the provider knows
+        close_lost_tabs(call.account_id, call.origin, memory.usage)
+    return Recalled(memory, stored)
