@@ -15,7 +15,7 @@ from calls.endings import CallOver, message_for
 from calls.invites import new_slug
 from calls.models import Call, Ticket, TranscriptLine
 from calls.room.effects import Keep
-from calls.signals import call_ended, call_started
+from calls.signals import call_ended, call_started, lines_kept
 from voicehook.refusal import Refusal
 
 TICKET_LIFETIME = timedelta(seconds=30)
@@ -127,7 +127,7 @@ def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:
         )
         for kept in lines
     )
-    TranscriptLine.objects.bulk_create(rows, ignore_conflicts=True)
+    lines_kept.send(TranscriptLine, lines=TranscriptLine.objects.bulk_create(rows, ignore_conflicts=True))
 
 
 def end_calls(calls: QuerySet[Call], reason: str) -> None:
