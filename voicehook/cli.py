@@ -45,6 +45,13 @@ def open_database() -> None:
         call_command("migrate", verbosity=0)
 
 
+def serve_metrics() -> None:
+    if settings.METRICS_PORT:
+        from calls.monitoring import metrics
+
+        metrics.serve()
+
+
 def print_link(name: str, code: str) -> None:
     from django.urls import reverse
 
@@ -86,6 +93,7 @@ def serve(host: str, port: int) -> None:
         except Timeout:
             raise click.ClickException("A server already uses this data folder. Several need REDIS_URL.") from None
         end_calls_of_earlier_run()
+    serve_metrics()
     click.echo("Loading the speech models (the first time, this downloads about 130 MB)...", err=True)
     with ThreadPoolExecutor(1) as meanwhile:
         warming = meanwhile.submit(asyncio.run, warm_up())
@@ -115,6 +123,7 @@ def worker() -> None:
         raise click.ClickException("Without REDIS_URL the server runs its own worker; this one is not needed.")
     health.check_redis()
     cluster.require_shared_key()
+    serve_metrics()
     celery.work()
 
 

@@ -46,5 +46,9 @@ def serve(listener: socket.socket) -> None:
         threading.Thread(target=celery.work, name="worker", daemon=True).start()
     twisted_loop.call_soon(telegram.start)
     twisted_loop.call_soon(spawn, forever(switchboard.adopt_abandoned_calls))
+    if settings.METRICS_PORT:
+        from calls.monitoring import server_metrics
+
+        twisted_loop.call_soon(server_metrics.start)
     gc.freeze()  # or each full collection walks the models and modules, and every call stutters
     server.run()
