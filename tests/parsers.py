@@ -162,7 +162,7 @@ def agents_message(text):
     terms_in(text[:4000])
 
 
-@parser(2000, "Ask Jane's pie test, K. 8 s in versal, on post gres.")
+@parser(500, "Ask Jane's pie test, K. 8 s in versal, on post gres.")  # one phrase from a recogniser
 def vocabulary(text):
     steered(text := printable(text), ["pytest", "K8s", "Vercel", text[:12]], doubt=2)
     (fixes := Fixes()).add({text[:6] or "pie": "py"})

@@ -59,7 +59,9 @@ def _check_svg(content: bytes) -> None:
         if any(name.startswith("on") for name in (*attributes, animated)):
             raise invalid("an SVG may not have event handlers.")
         links = [value for name, value in element.attrib.items() if _local(name) in ("href", "src")]
-        styles = [*attributes.values(), *(element.itertext() if tag == "style" else ())]
+        # A browser joins the text around a style's children.
+        sheet = "".join([element.text or "", *(child.tail or "" for child in element)]) if tag == "style" else ""
+        styles = [*attributes.values(), sheet]
         reaches_out = any(not re.match(OWN_REFERENCE, link) for link in links) or any(map(OUTSIDE_CSS.search, styles))
         if reaches_out or animated.endswith("href"):
             raise invalid("an SVG may not refer to anything outside itself.")

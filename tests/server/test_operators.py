@@ -117,6 +117,7 @@ async def test_cards_are_shown_not_spoken_and_come_back_after_a_reload(person, h
         SVG.format('<a href="#ok" x:href="javascript:alert(1)"/>'),
         SVG.format('<set attributeName="href" to="https://example.org"/>'),
         SVG.format("<style>@import 'https://example.org/x.css';</style>"),
+        SVG.format("<style>@im<g/>port 'https://example.org/x.css';</style>"),
         SVG.format('<rect style="fill: url( https://example.org/x )"/>'),
         '<!DOCTYPE svg [<!ENTITY a "aaaa">]>' + SVG.format("&a;"),
         SVG.format("<g/>" * 80_000),
