@@ -52,7 +52,7 @@ class Config:
             settings = tomllib.loads(read_text(path))
         except FileNotFoundError:
             raise Unusable("This machine is not paired. Run `bridgectl setup URL`.") from None
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise Unusable(f"{path} is not TOML: {error}") from None
         keys = [each.name for each in fields(cls)]
         for key, value in settings.items():

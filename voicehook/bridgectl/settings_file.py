@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from voicehook.bridgectl.config import Unusable, write_whole
 
@@ -29,7 +30,7 @@ class Change:
         try:
             before = content.decode(encoding)
             after = (_edit_toml if path.suffix == ".toml" else _edit_json)(before.replace("\r\n", "\n"), edit)
-        except ValueError as error:
+        except (ValueError, RecursionError, TOMLKitError) as error:
             raise Unusable(f"Cannot read {path}: {error}. Mend it, then run this again.") from None
         except (TypeError, AttributeError):
             raise Unusable(f"{path} is not laid out as its program writes it. Mend it, then run this again.") from None
