@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable
 
 from django.conf import settings
-from django.db import Error
+from django.db import Error, OperationalError
 from django.urls import reverse
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from accounts.models import Account
 from billing.models import EuroRate
-from billing.tabs import Tab
+from billing.tabs import LEASE, Tab
 from calls.room.purse import GOODBYE_S, Funds, Tariff
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
@@ -38,11 +39,18 @@ async def reserve(tab: Tab, wanted: int) -> Funds:
 
 
 async def write(tab: Tab, step: Callable[[], None]) -> None:
+    """Outlasts a restart of the database, which would otherwise lose the charge and latch the account."""
+
     def unless_deleted() -> None:
         if Account.objects.filter(pk=tab.account_id).exists():
             step()
 
     try:
-        await in_database(unless_deleted)
+        await AsyncRetrying(
+            retry=retry_if_exception_type(OperationalError),
+            wait=wait_fixed(1),
+            stop=stop_after_delay(LEASE),
+            reraise=True,
+        )(in_database, unless_deleted)
     except Exception:
         log.exception("Cannot write what %s has used", tab.origin)
