@@ -27,6 +27,7 @@ State, Reason = Relay.State, Relay.Reason
 LONGEST_WORDS = 16_000
 MOST_QUEUED = 100
 RECEIPT_WITHIN = timedelta(seconds=30)
+GIVEN_UP = Q(state=State.RETAINED, reason=Reason.DUPLICATE_RISK)
 AFTER = {
     "delivered": (State.DELIVERED, Reason.DELIVERED),
     "failed": (State.RETAINED, Reason.QUEUED),
@@ -81,6 +82,7 @@ def ready_for(machine: Machine) -> QuerySet[Relay]:
 @transaction.atomic
 def take(machine: Machine, request_id: UUID) -> list[wire.Delivery]:
     """A request that comes again never got its answer, so what it took the first time is in this one too."""
+    _queue_again(Relay.objects.filter(conversation__machine=machine, taken_under=request_id))
     relays = ready_for(machine).select_for_update(of=["self"]).select_related("conversation")
     _move(relays, state=State.PENDING, reason=Reason.DUPLICATE_RISK, taken_at=timezone.now(), taken_under=request_id)
     pending = Relay.objects.filter(reason=Reason.DUPLICATE_RISK, state=State.PENDING, conversation__machine=machine)
@@ -100,6 +102,8 @@ def note_receipt(machine: Machine, receipt: wire.Receipt) -> None:
         state, reason = State.FAILED, Reason.UNANSWERABLE if relay.question_id else Reason.ENDED
     open_reasons = [Reason.DUPLICATE_RISK, Reason.HELD, *([Reason.QUEUED] if state == State.DELIVERED else [])]
     moved = list(taken.filter(reason__in=open_reasons))
+    if state == State.DELIVERED and taken.filter(GIVEN_UP).exists():
+        _owe_again(relay)
     _move(moved, state=state, reason=reason, outcome=receipt.outcome, evidence=receipt.evidence)
     if moved and reason == Reason.QUEUED:
         conversation.takes_words = conversation.takes_supplement = False
@@ -125,6 +129,21 @@ def give_up_on_receipts() -> None:
     for relay in silent.select_for_update():
         _move([relay], state=State.RETAINED, outcome="unknown", evidence="Its machine sent no receipt.")
         callbacks.review(relay.conversation)
+
+
+def _queue_again(never_received: QuerySet[Relay]) -> None:
+    """Those that were given up on, unless the person has written since, perhaps the same again."""
+    for relay in never_received.filter(GIVEN_UP, conversation__ended_at=None):
+        conversation = roster.locked(relay.conversation_id)
+        if not conversation.relays.filter(queued_at__gt=relay.queued_at).exclude(taken_under=relay.taken_under):
+            _move([relay], state=State.RETAINED, reason=Reason.QUEUED, outcome="failed", evidence="")
+            _owe_again(relay)
+
+
+def _owe_again(relay: Relay) -> None:
+    """The person was rung because these words seemed to have started no turn. Their result is still to come."""
+    if Entry.objects.filter(relay=relay).exclude(call=None).exists() and not relay.conversation.ended_at:
+        callbacks.owe(relay.conversation)
 
 
 def _move(relays: Iterable[Relay], **fields: object) -> None:
