@@ -23,9 +23,17 @@ lb_policy round_robin
 """
 
 
+def round_robin(folder, port, urls):
+    caddy, site = shutil.which("caddy") or processes.missing("Caddy"), f"http://127.0.0.1:{port}"
+    Path(folder, "Caddyfile").write_text(CADDYFILE.format(site=site, servers=" ".join(urls)))
+    home = processes.environment(HOME=folder, XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
+    quietly = {"cwd": folder, "env": home, "stderr": subprocess.DEVNULL}
+    return Service(caddy, "run", url=site, is_up=lambda: processes.is_listening(port), **quietly)
+
+
 @contextlib.contextmanager
 def cluster(folder, accounts, **settings):
-    caddy, port = shutil.which("caddy") or processes.missing("Caddy"), processes.free_port()
+    port = processes.free_port()
     proxy = f"http://127.0.0.1:{port}"
     with contextlib.ExitStack() as started:
         settings |= {
@@ -46,10 +54,7 @@ def cluster(folder, accounts, **settings):
         servers = [server.result() for server in starting]
         urls = [server.url for server in servers]
 
-        Path(folder, "Caddyfile").write_text(CADDYFILE.format(site=proxy, servers=" ".join(urls)))
-        home = processes.environment(HOME=folder, XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
-        quietly = {"cwd": folder, "env": home, "stderr": subprocess.DEVNULL}
-        started.enter_context(Service(caddy, "run", is_up=lambda: processes.is_listening(port), **quietly))
+        started.enter_context(round_robin(folder, port, urls))
         yield SimpleNamespace(
             servers=servers,
             urls=urls,

@@ -1,14 +1,14 @@
 """A throwaway installation whose every process can be stopped and started again."""
 
 import contextlib
-import shutil
 import subprocess
 import sys
 import urllib.request
 from pathlib import Path
 
 from tests import processes
-from tests.processes import ROOT, Install, Service, free_port, is_listening
+from tests.cluster import round_robin
+from tests.processes import ROOT, Install, Service, free_port
 
 # What an admin would set: rings follow a call at once, and local speech has a price.
 MICROUSD_A_SECOND = 1000
@@ -18,17 +18,6 @@ from billing.models import Price
 InstanceSettings.objects.update_or_create(pk=1, defaults=dict(cool_down_seconds=0))
 for item in ("recognition", "synthesis"):
     Price.objects.create(provider="local", item=item, microusd={60 * MICROUSD_A_SECOND})
-"""
-CADDYFILE = """{
-admin off
-auto_https off
-default_bind 127.0.0.1
-}
-%s {
-reverse_proxy %s {
-lb_policy round_robin
-}
-}
 """
 
 
@@ -53,20 +42,17 @@ class Stack(contextlib.ExitStack):
         if self._is_shared:
             self._add_own("worker", "worker")
         urls = [self._add_server(f"server {number + 1}").url for number in range(servers)]
-        self.url = self._add_proxy(urls).url if servers > 1 else urls[0]
+        self.url = self._add("proxy", round_robin(self.folder, free_port(), urls)).url if servers > 1 else urls[0]
         return tokens
 
     def _add(self, name, service):
         self.parts[name] = self.enter_context(service)
         return self.parts[name]
 
-    def _log(self, name):
-        log = self.enter_context((self.folder / f"{name.replace(' ', '')}.log").open("a"))
-        return {"stdout": log, "stderr": log}
-
     def _add_own(self, name, *arguments, **options):
         command = (sys.executable, "-m", self._module, *arguments)
-        self.own_parts.append(Service(*command, env=self.install.env, **self._log(name), **options))
+        log = self.enter_context((self.folder / f"{name.replace(' ', '')}.log").open("a"))
+        self.own_parts.append(Service(*command, env=self.install.env, stdout=log, stderr=log, **options))
         return self._add(name, self.own_parts[-1])
 
     def _add_server(self, name):
@@ -77,11 +63,3 @@ class Stack(contextlib.ExitStack):
             return urllib.request.urlopen(f"{url}/healthz", timeout=240).close() is None
 
         return self._add_own(name, "serve", "--port", port, url=url, is_up=is_healthy)
-
-    def _add_proxy(self, urls):
-        caddy, port = shutil.which("caddy") or processes.missing("Caddy"), free_port()
-        url = f"http://127.0.0.1:{port}"
-        (self.folder / "Caddyfile").write_text(CADDYFILE % (url, " ".join(urls)))
-        home = processes.environment(HOME=self.folder, XDG_DATA_HOME=self.folder, XDG_CONFIG_HOME=self.folder)
-        options = {"cwd": self.folder, "env": home, **self._log("proxy")}
-        return self._add("proxy", Service(caddy, "run", url=url, is_up=lambda: is_listening(port), **options))
