@@ -3,7 +3,7 @@
 Rows are changed in bulk and so without signals, which would tell webhooks and Telegram of it.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Q
 from django.utils import timezone
@@ -16,19 +16,23 @@ from calls.models import (
     Dictation,
     Dispatch,
     File,
+    Memory,
+    PhoneCall,
+    Question,
     Relay,
     Ring,
-    TelegramBot,
     TelegramMessage,
     Ticket,
 )
 from calls.rings import causes
 
 REASON = "restored"
+CARRIER_ASKED_WITHIN = timedelta(hours=1)
 
 
 def stop_work_in_flight(taken_at: datetime) -> None:
     _end_calls(taken_at)
+    _end_phone_calls(taken_at)
     _silence_rings(taken_at)
     on_their_way = Relay.objects.filter(Q(reason=Relay.Reason.QUEUED) | Q(state=Relay.State.PENDING))
     on_their_way.update(
@@ -38,7 +42,6 @@ def stop_work_in_flight(taken_at: datetime) -> None:
         evidence="The server was restored from a backup.",
     )
     TelegramMessage.objects.filter(message_id=None).delete()
-    TelegramBot.objects.update(server="", lease_until=taken_at)
     # They would lapse and latch their accounts. Reports stay: each is charged once, whenever it is settled.
     Reservation.objects.filter(lapses_at__gt=taken_at).delete()
 
@@ -46,8 +49,17 @@ def stop_work_in_flight(taken_at: datetime) -> None:
 def _end_calls(taken_at: datetime) -> None:
     Call.objects.exclude(state=Call.State.ENDED).update(state=Call.State.ENDED, reason=REASON, ended_at=taken_at)
     File.objects.filter(is_card=False).only("pk").delete()
-    Ticket.objects.all().delete()
-    Dictation.objects.all().delete()
+    for short_lived in (Ticket, Dictation, Memory):
+        short_lived.objects.all().delete()
+
+
+def _end_phone_calls(taken_at: datetime) -> None:
+    """After a fresh backup, as in a move, the carrier is still asked what a dialled one cost. That is charged once."""
+    unended = PhoneCall.objects.exclude(state=PhoneCall.State.ENDED)
+    Question.objects.filter(phone_call__in=unended, state=Question.State.OPEN).update(state=Question.State.DELETED)
+    unended.update(state=PhoneCall.State.ENDED, reason=REASON, brief=None)
+    is_fresh = taken_at > timezone.now() - CARRIER_ASKED_WITHIN
+    PhoneCall.objects.filter(Q(dialled_at=None) if is_fresh else Q()).update(due_at=None)
 
 
 def _silence_rings(taken_at: datetime) -> None:
