@@ -1,4 +1,4 @@
-"""A past call as one self-contained file."""
+"""A past call, or a conversation, as one self-contained file."""
 
 import base64
 import re
@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from calls.api import Record, record_of
 from calls.conversations.shapes import Asked
-from calls.models import Call, Card, Question
+from calls.models import Call, Card, Conversation, Entry, Question
 from calls.room.packets import Json
 
 MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>~&|]")
@@ -44,6 +44,13 @@ def as_markdown(call: Call) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def journal_as_markdown(conversation: Conversation) -> Iterator[str]:
+    yield f"# {_plain(conversation.name)}\n"
+    for entry in conversation.entries.exclude(role=Entry.Role.CALL).order_by("ordinal").iterator(200):
+        speaker = _("You") if entry.role == Entry.Role.USER else conversation.agent
+        yield f"\n**{_plain(speaker)}** ({entry.at:%Y-%m-%d %H:%M:%S} UTC):\n\n{_fenced(entry.text)}\n"
+
+
 def _lines(call: Call) -> Iterator[str]:
     for line in call.lines.all():
         rest = f" *({_('Not spoken')}: {_plain(line.unspoken)})*" if line.unspoken else ""
@@ -62,8 +69,12 @@ def _cards(call: Call) -> Iterator[str]:
         if card.image:
             yield f"![{_plain(card.title)}]({_data_url(card)})"
         if card.text:
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", card.text))])
-            yield f"{fence}\n{card.text.rstrip()}\n{fence}"
+            yield _fenced(card.text)
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
 def _plain(text: str) -> str:
