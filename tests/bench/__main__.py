@@ -14,6 +14,7 @@ BENCHMARKS = (
     "vocabulary",
     "voices",
     "ledger",
+    "backup",
     "accounts",
     "rings",
     "control",

@@ -78,10 +78,8 @@ def compare(name, install, source, connect):
 def run(calls):
     with tempfile.TemporaryDirectory() as folder, processes.postgresql() as url:
         grow(source := Path(folder, "source"), calls)
-        rows = calls * (1 + LINES_A_CALL + RECEIPTS_A_CALL)
-        print(
-            f"{calls:,} calls: {rows:,} rows and {calls // CALLS_AN_IMAGE:,} images in {source.stat().st_size / 1e6:.0f} MB"
-        )
+        rows, size_mb = calls * (1 + LINES_A_CALL + RECEIPTS_A_CALL), source.stat().st_size / 1e6
+        print(f"{calls:,} calls: {rows:,} rows and {calls // CALLS_AN_IMAGE:,} images in {size_mb:.0f} MB")
         alone = processes.Install(folder)
         compare("SQLite", alone, source, lambda: sqlite3.connect(alone.data / "voicehook.sqlite3"))
         compare("PostgreSQL", processes.Install(folder, DATABASE_URL=url), source, lambda: psycopg.connect(url))
