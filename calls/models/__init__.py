@@ -2,6 +2,7 @@ from calls.models.call import Call, Card, File, OperatorSession, Ticket, Transcr
 from calls.models.conversation import Callback, Conversation, Entry, Machine, Question, Relay
 from calls.models.dictation import Dictation
 from calls.models.memory import Memory
+from calls.models.livekit import LiveKitRoom
 from calls.models.pairing import Pairing
 from calls.models.ring import Cause, Device, Dispatch, QuietHours, Ring, Webhook
 from calls.models.telegram import TelegramBot, TelegramMessage
@@ -19,6 +20,7 @@ __all__ = [
     "Dispatch",
     "Entry",
     "File",
+    "LiveKitRoom",
     "Machine",
     "Memory",
     "OperatorSession",
