@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-OWN_SETTINGS = ("VOICEHOOK_", "DATABASE_URL", "REDIS_URL")
+OWN_SETTINGS = ("VOICEHOOK_", "LIVEKIT_", "DATABASE_URL", "REDIS_URL")
 
 # It never listens, so a test that brings no stand-in for Telegram is refused here and does not reach the real one.
 NO_TELEGRAM = socket.socket()

@@ -6,7 +6,17 @@ from typing import Literal
 
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, PositiveInt, PostgresDsn, RedisDsn, ValidationError, field_validator
+from pydantic import (
+    Field,
+    HttpUrl,
+    PositiveInt,
+    PostgresDsn,
+    RedisDsn,
+    ValidationError,
+    ValidationInfo,
+    WebsocketUrl,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -35,11 +45,21 @@ class Environment(BaseSettings):
     database_connections: PositiveInt = 5
     database_url: PostgresDsn | None = Field(None, validation_alias="DATABASE_URL")
     redis_url: RedisDsn | None = Field(None, validation_alias="REDIS_URL")
+    livekit_url: WebsocketUrl | HttpUrl | None = Field(None, validation_alias="LIVEKIT_URL")
+    livekit_api_key: str = Field("", validation_alias="LIVEKIT_API_KEY")
+    livekit_api_secret: str = Field("", validation_alias="LIVEKIT_API_SECRET")
 
     @field_validator("data", "models")
     @classmethod
     def absolute(cls, folder: Path | None) -> Path | None:
         return folder and folder.expanduser().resolve()
+
+    @field_validator("livekit_api_key", "livekit_api_secret")
+    @classmethod
+    def given_with_livekit(cls, key: str, so_far: ValidationInfo) -> str:
+        if so_far.data.get("livekit_url") and not key:
+            raise ValueError("it must be set when LIVEKIT_URL is")
+        return key
 
     @field_validator("url")
     @classmethod

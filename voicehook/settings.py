@@ -26,6 +26,8 @@ PRIVATE_HOSTS = set(env.private_hosts.lower().replace(",", " ").split())
 TELEGRAM_URL = str(env.telegram_url).rstrip("/")
 METRICS_HOST, METRICS_PORT = env.metrics_host, env.metrics_port
 REDIS_URL = str(env.redis_url or "")
+LIVEKIT_URL = str(env.livekit_url or "").rstrip("/")
+LIVEKIT_API_KEY, LIVEKIT_API_SECRET = env.livekit_api_key, env.livekit_api_secret
 
 DEBUG = env.debug
 generated_key = secret_key(DATA_FOLDER)
@@ -176,5 +178,10 @@ LOGGING = {
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": env.log_format}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"axes": {"level": "ERROR"}, "django": {"level": "ERROR"}, "calls": {"level": "INFO"}},
+    "loggers": {
+        "axes": {"level": "ERROR"},
+        "livekit": {"level": "CRITICAL"},  # its messages may quote a token or a packet
+        "django": {"level": "ERROR"},
+        "calls": {"level": "INFO"},
+    },
 }
