@@ -43,7 +43,7 @@ class PublicClient:
 
 
 @contextlib.asynccontextmanager
-async def joined_public_client(url, invite, name="Tester"):
+async def joined_public_client(url, invite, name="Tester", *options):
     # Its control socket lives under the home, and a socket's path is limited to about 100 characters.
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         client, log = PublicClient(url, home), Path(home, "join.log")
@@ -59,6 +59,7 @@ async def joined_public_client(url, invite, name="Tester"):
             "t1",
             "--json",
             "--no-greet",
+            *options,
         ]
         with (
             log.open("w") as output,  # noqa: ASYNC230
