@@ -5,6 +5,7 @@ from datetime import datetime
 from django.conf import settings
 from django.template import Library
 from django.templatetags.static import static
+from django.urls import reverse
 from django.utils.html import format_html
 
 register = Library()
@@ -25,3 +26,9 @@ def duration_until(start: datetime, end: datetime) -> str:
 @register.simple_tag
 def is_checkout() -> bool:
     return settings.PAGES != settings.PACKAGE
+
+
+@register.simple_tag
+def bridgectl_download() -> str:
+    """Empty while the server has no address for other machines."""
+    return settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("bridgectl-wheel")

@@ -9,6 +9,7 @@ import calls.machines.views
 import calls.pairing
 import calls.telegram.views
 import calls.views
+from calls.machines.download import FILE_NAME, bridgectl_wheel
 from voicehook.api import api, no_such_endpoint
 from voicehook.views import healthz, moved_static_file
 
@@ -28,6 +29,7 @@ urlpatterns = [
     path("usage.csv", billing.views.export, name="usage-export"),
     path("settings/machines", calls.machines.views.machines, name="machines"),
     path("settings/machines/<int:pairing_id>/unpair", calls.machines.views.unpair, name="unpair"),
+    path(f"bridgectl/{FILE_NAME}", bridgectl_wheel, name="bridgectl-wheel"),
     path("phone", calls.pairing.sign_in_phone, name="phone"),
     path("history/", include("calls.history.urls")),
     path("language", set_language, name="language"),

@@ -15,6 +15,7 @@ from accounts.actions import create_account, issue_token
 from accounts.models import Token
 from calls.conversations.reports import check_in
 from calls.invites import new_slug
+from calls.machines.download import FILE_NAME
 from calls.models import Relay
 from calls.rings.ringing import ring_on_request
 from tests.notifiers import PushService
@@ -161,6 +162,7 @@ TABLE = {
     "GET /agent/SKILL.md": ANYONE,
     "GET /docs": ANYONE,
     "GET /openapi.json": ANYONE,
+    f"GET /bridgectl/{FILE_NAME}": ANYONE,
     "GET /healthz": ANYONE,
     "POST /language": ANYONE,
     "GET /translations.js": ANYONE,
