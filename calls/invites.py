@@ -14,6 +14,7 @@ from django.utils.crypto import constant_time_compare, get_random_string
 
 from calls.endings import CallOver
 from calls.models import Call
+from voicehook.https import client_address
 from voicehook.refusal import Refusal
 
 Kind = Literal["invite", "guest"]
@@ -60,7 +61,7 @@ def invited_call(request: HttpRequest, slug: str, code: str, kind: Kind = "invit
 
 def _count_failure(request: HttpRequest) -> None:
     """A right code is never refused, because a team shares one address."""
-    key = f"wrong-invites:{request.META.get('REMOTE_ADDR')}:{int(time.time() // 60)}"
+    key = f"wrong-invites:{client_address(request)}:{int(time.time() // 60)}"
     cache.add(key, 0, 120)
     if cache.incr(key) > WRONG_INVITES_A_MINUTE:
         raise Refusal(429, "rate_limited", "Too many wrong invites from this address. Copy the link again, and wait.")

@@ -35,6 +35,7 @@ class Environment(BaseSettings):
     speech_threads: PositiveInt = CORES
     # One event loop carries every call's audio, so more than four cores do not add calls.
     max_calls: PositiveInt = CALLS_PER_CORE * min(CORES, 4)
+    trust_forwarded_for: bool = False
     hsts_s: int | None = Field(None, ge=0)
     log_format: Literal["text", "json"] = "text"
     metrics_host: str = "127.0.0.1"

@@ -2,10 +2,18 @@
 
 from ipaddress import ip_address
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.utils.deprecation import MiddlewareMixin
 
 PROTOCOL = "HTTP_X_FORWARDED_PROTO"
+
+
+def client_address(request: HttpRequest) -> str:
+    """Of a list, only the last address is the proxy's own word; a client can write the others."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.TRUST_FORWARDED_FOR else ""
+    address: str = forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
+    return address[:64]
 
 
 class LoopbackMiddleware(MiddlewareMixin):

@@ -24,6 +24,7 @@ STALE_AFTER_S = env.stale_after_s
 PUBLIC_URL = str(env.url or "").rstrip("/")
 PRIVATE_HOSTS = set(env.private_hosts.lower().replace(",", " ").split())
 TELEGRAM_URL = str(env.telegram_url).rstrip("/")
+TRUST_FORWARDED_FOR = env.trust_forwarded_for
 METRICS_HOST, METRICS_PORT = env.metrics_host, env.metrics_port
 REDIS_URL = str(env.redis_url or "")
 LIVEKIT_URL = str(env.livekit_url or "").rstrip("/")

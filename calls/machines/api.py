@@ -12,6 +12,7 @@ from accounts.tokens import TokenName
 from calls.invites import site_url
 from calls.machines import pairings
 from calls.room.packets import Json
+from voicehook.https import client_address
 from voicehook.refusal import Refusal
 
 ASK_EVERY_S = 0.5
@@ -26,7 +27,7 @@ class Claim(BaseModel):
 @router.post("")
 def ask_to_pair(request: HttpRequest, machine: TokenName) -> Json:
     """Show the person `url` and `code`, and keep `secret` to claim the tokens with."""
-    pairing, secret = pairings.ask(machine.name, request.META.get("REMOTE_ADDR", "")[:64])
+    pairing, secret = pairings.ask(machine.name, client_address(request))
     url = f"{site_url(request)}{reverse('machines')}?code={pairing.code}"
     return {"code": pairing.code, "url": url, "secret": secret, "interval_s": ASK_EVERY_S}
 
