@@ -48,7 +48,7 @@ class Liaison:
                 async with news.listening(self._call.account_id) as self._unread:
                     await self._follow()
             except Exception:
-                log.exception("Cannot read the conversations of call %s", self._call.pk)
+                log.exception("Cannot read the conversations of a call", extra={"call": self._call.pk})
                 with self._change() as room:
                     room.delta.once("conversations_unreadable", even_if_strict=True)
             finally:

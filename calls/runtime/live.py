@@ -167,7 +167,7 @@ class LiveRoom:
         except Displaced:
             self.give_way()
         except Exception:
-            log.exception("Gave up storing call %s", self.call.pk)
+            log.exception("Gave up storing a call", extra={"call": self.call.pk})
 
     def _leave(self) -> None:
         self.is_leaving = True

@@ -59,7 +59,7 @@ def recall(call: Call, stored: Mapping[str, str]) -> Recalled:
         if parts := {name: from_json(stored[name]) for name in vars(memory) if name in stored}:
             memory = TypeAdapter(LiveMemory).validate_python(parts)
     except ValidationError:
-        log.exception("Cannot revive call %s", call.pk)
+        log.exception("Cannot revive a call", extra={"call": call.pk})
         end_calls(Call.objects.filter(pk=call.pk), "server_lost")
         call.refresh_from_db(fields=["state", "reason", "ended_at"])
     if call.term > 1 and not call.is_duplex:  # whose total only the provider knows

@@ -142,5 +142,5 @@ class Recorder:
 
     def _report(self, attempt: RetryCallState) -> None:
         if attempt.attempt_number == 1 and attempt.outcome:
-            log.error("Cannot store call %s", self._call.pk, exc_info=attempt.outcome.exception())
+            log.error("Cannot store a call", exc_info=attempt.outcome.exception(), extra={"call": self._call.pk})
             self._on_trouble()

@@ -71,7 +71,7 @@ class Thinker:
         except Refusal as refusal:
             self._conclude(wish.number, refusal.detail)
         except Exception:
-            log.exception("Cannot ask the language model of call %s", self._call.pk)
+            log.exception("Cannot ask the language model of a call", extra={"call": self._call.pk})
             self._conclude(wish.number, "")
         else:
             self._conclude(wish.number, None)

@@ -106,7 +106,7 @@ class Duplex:
             self._refusal, reason = refusal, reason if self._dialogue else refusal.reason
             await report(refusal)
         except Exception:
-            log.exception("The live session of call %s failed", self._call.pk)
+            log.exception("The live session of a call failed", extra={"call": self._call.pk})
             self._refusal = CallOver(reason := "server_error")
         self._session = None
         with self._change() as room:
@@ -176,7 +176,9 @@ class Duplex:
             case Event(type="session.usage.updated" | "session.closed") if event.usage:
                 meter.note(event.usage.seconds)
             case Event(type="error") if event.error:
-                log.warning("The live session of call %s reported %.60r", self._call.pk, event.error.code)
+                log.warning(
+                    "The live session of a call reported %.60r", event.error.code, extra={"call": self._call.pk}
+                )
                 with self._change() as room:
                     room.trouble("live_error")
 
