@@ -83,16 +83,20 @@ def issue_ticket(call: Call, guest_name: str = "") -> str:
     return key
 
 
-def redeem_ticket(call_id: str, key: str, server: str, *, revivable: bool = True) -> Ticket:
-    """The first ticket of a call also gives its room to `server`."""
+def use_ticket(call_id: str, key: str) -> Ticket:
     ticket = Ticket.objects.select_related("call__account").filter(digest=digest(key)).first()
     if ticket is None or str(ticket.call_id) != call_id:
         raise Refusal(401, "ticket_wrong", "That is not a ticket for this call.")
     if not Ticket.objects.filter(pk=ticket.pk, used=False).update(used=True):
         raise Refusal(401, "ticket_used", "That ticket has been used. Each lets one connection in.")
-    if ticket.expires_at < (now := timezone.now()):
+    if ticket.expires_at < timezone.now():
         raise Refusal(401, "ticket_expired", f"That ticket has expired. Each lasts {TICKET_LIFETIME.seconds} s.")
-    call = ticket.call
+    return ticket
+
+
+def begin_call(call: Call, server: str, *, revivable: bool = True) -> None:
+    """The first person to connect gives the call's room to `server`."""
+    now = timezone.now()
     reserved = Call.objects.filter(pk=call.pk, state=Call.State.RESERVED)
     try:
         require_grant(call.account)
@@ -105,7 +109,6 @@ def redeem_ticket(call_id: str, key: str, server: str, *, revivable: bool = True
     call.refresh_from_db(fields=["state", "reason", "server"])
     if call.state == Call.State.ENDED:
         raise CallOver(call.reason)
-    return ticket
 
 
 def endings_of(call_ids: Sequence[UUID]) -> dict[UUID, str]:

@@ -16,6 +16,7 @@ import calls.conversations.api
 import calls.conversations.machine_api
 import calls.dictation.api
 import calls.live_api
+import calls.livekit.api
 import calls.machines.api
 import calls.notes.api
 import calls.operators.bridge
@@ -46,6 +47,7 @@ api.add_router("/control", calls.control.api.router)
 api.add_router("/api/machines", calls.conversations.machine_api.router)
 api.add_router("/api/pairings", calls.machines.api.router)
 api.add_router("/api", calls.live_api.router)
+api.add_router("/api", calls.livekit.api.router)
 api.add_router("/api", calls.operators.bridge.router)
 api.add_router("/api", calls.rings.agent_api.router)
 

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from calls.livekit.doctor import check_livekit
 from calls.runtime.engines import model_store
 from calls.speech.audio import MODEL_RATE_HZ, Resampler
 from calls.speech.engine import LocalEngine
@@ -68,6 +69,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "Database": check_tables,
     "Redis": check_redis,
     "Address": check_address,
+    "LiveKit": check_livekit,
     "Speech": check_speech,
     "Voices": check_voices,
 }

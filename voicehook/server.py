@@ -9,6 +9,7 @@ import threading
 from daphne.server import reactor, twisted_loop
 from django.conf import settings
 
+from calls.livekit import service as livekit
 from calls.runtime.stopping import interrupt_all
 from calls.runtime.switchboard import switchboard
 from calls.telegram import service as telegram
@@ -45,6 +46,7 @@ def serve(listener: socket.socket) -> None:
     if not settings.REDIS_URL:
         threading.Thread(target=celery.work, name="worker", daemon=True).start()
     twisted_loop.call_soon(telegram.start)
+    twisted_loop.call_soon(livekit.start)
     twisted_loop.call_soon(spawn, forever(switchboard.adopt_abandoned_calls))
     if settings.METRICS_PORT:
         from calls.monitoring import server_metrics

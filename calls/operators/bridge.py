@@ -30,13 +30,6 @@ class SessionKey(HttpBearer):
 router = Router(tags=["Bridge"], auth=SessionKey())
 
 
-@router.get("/token", auth=None)
-async def transport(request: HttpRequest, wish: Query[requests.Invite]) -> Json:
-    """Checks the invite. An answer without `url` tells the public client to use the bridge."""
-    await presence.call_of(request, wish.room, wish.op_invite)
-    return {"transport": "bridge"}
-
-
 @router.post("/bridge/join", auth=None)
 async def join(request: HttpRequest, wish: requests.Join) -> Json:
     return await presence.join(request, wish)

@@ -59,20 +59,20 @@ async def call_of(request: HttpRequest, slug: str, code: str) -> Call:
     return await in_database(invited_call, request, slug, code)
 
 
-async def join(request: HttpRequest, wish: requests.Join, *, wakes_for_company: bool = False) -> Json:
+async def join(request: HttpRequest, wish: requests.Join, *, wakes_for_company: bool = False, key: str = "") -> Json:
     if wish.identity and (wish.identity == DELTA or not IDENTITY.fullmatch(wish.identity)):
         raise Refusal(400, "bad_identity", f'An identity is 1 to 128 of A-Z a-z 0-9 . _ - and is not "{DELTA}".')
     link = INVITE_LINK.search(wish.invite_url)
     slug, code = (link["slug"], link["code"] or "") if link else ("", "")
     call = await call_of(request, wish.room or slug, wish.invite or code)
-    key, site = new_session_key(call.pk), site_url(request)
+    key, site = key or new_session_key(call.pk), site_url(request)
     session, told = Session.of(key), briefing(call.language, site, room_url(site, call), quiet=wish.quiet)
     joined = await _enter(*session, wish, told.get("notice"), wakes_for_company)
     await in_database(OperatorSession.objects.create, call=call, digest=session.digest, identity=joined["identity"])
     return {"session": key, **joined, **told}
 
 
-def _label(wish: requests.Join) -> str:
+def label_of(wish: requests.Join) -> str:
     label, model = " ".join((wish.label or (wish.model or "Agent")[:22]).split()), (wish.model or "").lower()
     if "claude" in label.lower() and "claude" not in model:  # some models believe that they are Claude
         return next((vendor for mark, vendor in VENDORS.items() if mark in model), label)
@@ -81,7 +81,7 @@ def _label(wish: requests.Join) -> str:
 
 @in_room
 async def _enter(live: LiveRoom, session: str, wish: requests.Join, notice: Json | None, wakes: bool) -> Json:
-    label, idle_timeout_s = _label(wish), wish.idle_timeout * 60
+    label, idle_timeout_s = label_of(wish), wish.idle_timeout * 60
     identity = wish.identity or f"{slugify(label) or 'agent'}-bridge-{session[:4]}"
     seat = live.cloud.seat_of(wish.voice or "")
     operator = Operator(identity, label, wish.model or "", idle_timeout_s, seat, wish.username or "")

@@ -47,6 +47,11 @@ async def notify_me_as_operator(request: SessionRequest, wish: reaching.NotifyMe
     return await reaching.notify_me(await person_of(request.auth), wish)
 
 
+# Where the public client sends them over WebRTC.
+for name, view in {"call_me": call_me_as_operator, "notify_me": notify_me_as_operator}.items():
+    router.post(f"/cli/{name}", auth=SessionKey(), operation_id=f"cli_{name}", url_name=f"cli_{name}")(view)
+
+
 async def person_of(session: Session) -> Account:
     call = await in_database(Call.objects.select_related("account").get, pk=(await session.record()).call_id)
     if call.reason in CUT_OFF or (call.ended_at and call.ended_at < timezone.now() - SESSION_MAY_RING_FOR):

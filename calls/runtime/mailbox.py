@@ -54,6 +54,7 @@ class Mailbox:
         self.fixes = Fixes()
         self.sends = Allowance(20, 10, "Sends")
         self.notes = Allowance(20, 10, "Activity lines")
+        self.images = Allowance(10, 60, "Images")
         self.shapes = Allowance(1, 2, "Shapes")
         self._wakes = Allowance(1, 5, "Calls from other agents")
         self._wakes_for_company = wakes_for_company

@@ -20,10 +20,10 @@ from pydantic import TypeAdapter, validate_call
 from pydantic_core import to_json
 
 from accounts.models import VoiceSettings
-from calls.actions import redeem_ticket
+from calls.actions import begin_call, use_ticket
 from calls.endings import CallOver
 from calls.holding import ADOPT_AFTER, Displaced, abandoned_calls, call_with_room, renew_leases, take
-from calls.models import Call
+from calls.models import Call, Ticket
 from calls.room.packets import Json
 from calls.room.roster import Person
 from calls.runtime.engines import ears_for
@@ -50,6 +50,10 @@ def owner_identity(call: Call) -> str:
     return f"user:{call.account_id}"  # with a colon, which no operator's identity may have
 
 
+def identity_of(ticket: Ticket) -> str:
+    return f"guest:{ticket.pk}" if ticket.guest_name else owner_identity(ticket.call)
+
+
 class Switchboard:
     def __init__(self) -> None:
         self.rooms: dict[UUID, LiveRoom] = {}
@@ -72,16 +76,21 @@ class Switchboard:
             spawn(forever(self._pulse))
 
     async def connect(self, call_id: str, ticket: str, *, revivable: bool = True) -> tuple[LiveRoom, Line]:
+        if self.closing:  # before the ticket is used up
+            raise Displaced
+        used = await in_database(use_ticket, call_id, ticket)
+        person = Person(identity_of(used), used.guest_name or used.call.account.name, is_guest=bool(used.guest_name))
+        return await self.enter(used.call, person, revivable=revivable)
+
+    async def enter(self, call: Call, person: Person, *, revivable: bool = True) -> tuple[LiveRoom, Line]:
         """A call that starts on a line which dies with this server is not `revivable`: it ends with the server."""
         await self.open()
         if self.closing:
             raise Displaced
-        redeemed = await in_database(redeem_ticket, call_id, ticket, self.channel, revivable=revivable)
-        call, guest = redeemed.call, Person(f"guest:{redeemed.pk}", redeemed.guest_name, is_guest=True)
+        await in_database(begin_call, call, self.channel, revivable=revivable)
         if not isinstance(live := await self.locate(call.pk), LiveRoom):
             raise Refusal(409, "other_server", "Another server holds this call. Connect again, or start a new call.")
         try:
-            person = guest if guest.name else Person(owner_identity(call), call.account.name)
             preferences = await in_database(VoiceSettings.of, call.account)
             await live.liaison.has_tried.wait()
             ears = await (live.duplex.open_for(person) if live.duplex else ears_for(call.language, preferences))

@@ -22,6 +22,7 @@ BENCHMARKS = (
     "delta",
     "providers",
     "live",
+    "livekit",
     "soak",
     "faults",
     "servers",

@@ -152,6 +152,8 @@ TABLE = {
     # Operators
     "GET /api/token": OWN_KEY.sending(query="room=a&op_invite=b"),
     "GET /api/card/{file_id}": OWN_KEY,
+    "GET /api/card/{slug}/{file_id}": OWN_KEY,
+    **{f"POST /api/{name}": OWN_KEY for name in ("card/image", "cli/call_me", "cli/notify_me", "livekit/webhook")},
     "POST /api/bridge/join": OWN_KEY.sending({"invite_url": "/r/a?invite=b", "label": "c"}),
     "GET /api/bridge/file/{file_id}": OWN_KEY,
     **{f"GET /api/bridge/{name}": OWN_KEY for name in ("next", "events", "info", "status", "decisions")},

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from accounts.actions import create_account
-from calls.actions import end_calls, redeem_ticket, reserve_call
+from calls.actions import begin_call, end_calls, reserve_call
 from calls.conversations.switches import flip
 from calls.models import Dispatch
 from calls.rings import ringing
@@ -41,7 +41,7 @@ class History:
                 if self.call.rung:
                     ringing.claim(ring, self.call)
             case "connect" if self.ticket:
-                redeem_ticket(str(self.call.pk), self.ticket, "here")
+                begin_call(self.call, "here")
             case "hang up":
                 end_calls(account.calls.all(), "hangup")
             case "off" | "on":
