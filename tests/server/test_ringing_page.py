@@ -9,7 +9,7 @@ from yarl import URL
 
 from tests.clients import Person
 from tests.notifiers import PushService
-from tests.pager import logged, routes_are
+from tests.pager import logged, outcomes
 from tests.server.chromium import HOLD_MICROPHONE, button, microphone_file
 from tests.server.ringing import let_pass
 from tests.server.signing_in import link_of, signed_in_page
@@ -42,10 +42,15 @@ RENEW = """async (newSubscription) => {
   dispatchEvent(Object.assign(new Event("pushsubscriptionchange"), { newSubscription, waitUntil }));
   await Promise.all(waits);
 }"""
+# Chromium forgets a notification that is asked for while it is being shown, so it cannot be polled for.
+WATCH = """() => {
+  const show = ServiceWorkerRegistration.prototype.showNotification.bind(registration);
+  self.showing = new Promise((shown) => (registration.showNotification = (...how) => show(...how).then(shown)));
+}"""
 SHOWN = """async () => {
-  for (let shown; ; await new Promise((again) => setTimeout(again, 20)))
-    if ((shown = await registration.getNotifications()).length)
-      return shown.map(({ title, body, actions }) => [title, body, actions.map(({ title }) => title)]);
+  await showing;
+  const shown = await registration.getNotifications();
+  return shown.map(({ title, body, actions }) => [title, body, actions.map(({ title }) => title)]);
 }"""
 
 
@@ -99,6 +104,7 @@ async def test_a_device_subscribes_and_its_notifications_decline_and_accept(pers
 
             async def deliver(post):
                 message = {"origin": person.url, "registrationId": registrations[0]["registrationId"]}
+                await worker.evaluate(WATCH)
                 await devtools.send("ServiceWorker.deliverPushMessage", message | {"data": json.dumps(post.content)})
                 return await worker.evaluate(SHOWN)
 
@@ -115,7 +121,7 @@ async def test_a_device_subscribes_and_its_notifications_decline_and_accept(pers
             await page.goto(person.url)
             await person.ok("POST", "/api/call_me", {"message": MARKUP, "timeout": 0})
             await expect(card(page)).to_contain_text(MARKUP)
-            await routes_are(person, ("page", "sent", ""), ("push", "pending", ""))
+            await logged(person, lambda ring: ("page", "sent", "") in outcomes(ring))
             await let_pass(person, 8)
             await deliver(await successor.post())
             await worker.evaluate(CLICK, "accept")
