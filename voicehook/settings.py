@@ -134,7 +134,7 @@ else:
     database = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_FOLDER / "voicehook.sqlite3",
-        "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL", "transaction_mode": "IMMEDIATE", "timeout": 10},
+        "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON", "transaction_mode": "IMMEDIATE", "timeout": 10},
     }
 DATABASES = {"default": database}
 
@@ -161,11 +161,12 @@ CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT = None if REDIS_URL else "voicehook.broker:Transport"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_IMPORTS = ["calls.rings.tasks"]
+CELERY_IMPORTS = ["calls.privacy.retention", "calls.rings.tasks"]
 CELERY_BEAT_SCHEDULE = {
     "ring": {"task": "calls.rings.tasks.sweep", "schedule": 10},
     "forget old rings": {"task": "calls.rings.tasks.forget_old_rings", "schedule": 3600},
     "end abandoned calls": {"task": "calls.tasks.sweep", "schedule": 10},
+    "apply retention": {"task": "calls.privacy.retention.apply_retention", "schedule": 3600},
     "settle usage": {"task": "billing.tasks.settle_reports", "schedule": 5},
     "forget expired sign-ins": {"task": "accounts.tasks.forget_expired_sign_ins", "schedule": 3600},
 }
