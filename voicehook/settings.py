@@ -134,7 +134,11 @@ else:
     database = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_FOLDER / "voicehook.sqlite3",
-        "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON", "transaction_mode": "IMMEDIATE", "timeout": 10},
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 10,
+        },
     }
 DATABASES = {"default": database}
 

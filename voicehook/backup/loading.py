@@ -32,8 +32,9 @@ class Loader:
         with self._database.cursor() as cursor, self._database.wrap_database_errors:
             cursor.execute(f"DELETE FROM {quote(heading.table)}")  # a migration may have put rows there
             if self._database.vendor == "sqlite":
-                marks = ", ".join(["%s"] * len(heading.columns))
-                cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", prepared)  # type: ignore[arg-type]
+                marks = ", ".join("?" * len(heading.columns))
+                # Past Django's cursor, which would keep every row in memory.
+                self._database.connection.executemany(f"INSERT INTO {into} VALUES ({marks})", prepared)
             else:
                 with cursor.copy(f"COPY {into} FROM STDIN") as copy:
                     for row in prepared:
