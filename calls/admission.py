@@ -27,7 +27,7 @@ MOST_LIVE_STARTS = 10
 @in_room
 async def replace_if_empty(live: LiveRoom) -> None:
     """A call that only waits for its person to come back gives way to that person's new one."""
-    if owner_identity(live.call) in live.lines:
+    if live.call.brief or owner_identity(live.call) in live.lines:
         raise slot_taken()
     await live.end("replaced")
 
@@ -44,27 +44,40 @@ def start_call(
     """If an agent has made a call and waits in it, that is the one that starts, unless this one has a purpose."""
     require_grant(account)
     admit(account.pk)
-    end_lapsed_calls()
-    if earlier := account.calls.filter(state=Call.State.LIVE).first():
-        with contextlib.suppress(CallOver):
-            on_event_loop(replace_if_empty, earlier.pk)
+    make_way(account)
     preferences = VoiceSettings.of(account)
-    mode = mode or Mode(preferences.mode if preferences.live_provider_id else Mode.PIPELINE)
-    others = Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exclude(account=account)
-    require_capacity(others, needs_models=mode == Mode.PIPELINE)
+    mode = mode or mode_for(preferences)
     waiting = account.calls.filter(state=Call.State.INVITED).order_by("-created_at")
     if not (invited or conversation or rung):
         invited = (waiting.filter(language=language) if language else waiting).first()
     language = invited.language if invited else language or preferences.language
+    make_ready(preferences, mode, language)
+    return reserve_call(account, language, invited, conversation=conversation, rung=rung, mode=mode)
+
+
+def make_way(account: Account) -> None:
+    end_lapsed_calls()
+    if earlier := account.calls.filter(state=Call.State.LIVE).first():
+        with contextlib.suppress(CallOver):
+            on_event_loop(replace_if_empty, earlier.pk)
+
+
+def mode_for(preferences: VoiceSettings) -> Mode:
+    return Mode(preferences.mode if preferences.live_provider_id else Mode.PIPELINE)
+
+
+def make_ready(preferences: VoiceSettings, mode: Mode, language: str) -> None:
+    """Refuses unless this server has room and the account has the means. Loads the models."""
+    others = Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exclude(account=preferences.pk)
+    require_capacity(others, needs_models=mode == Mode.PIPELINE)
     if mode == Mode.LIVE:
-        _limit_live_starts(account)
+        _limit_live_starts(preferences.account)
         hire_for(preferences)
     else:
         require_funds(preferences, language)  # now that the earlier call holds none of them
         release_connection()
         fetch_for_call(preferences, language)
         on_event_loop(load_for, language, preferences)
-    return reserve_call(account, language, invited, conversation=conversation, rung=rung, mode=mode)
 
 
 def require_capacity(calls: QuerySet[Call], *, needs_models: bool) -> None:

@@ -103,6 +103,8 @@ def rejoin_call(request: AccountRequest, call_id: UUID) -> object:
     """A new ticket for a call that is still open: after a reload or a lost connection, or one that an agent made."""
     require_grant(request.auth)
     call = own_call(request.auth, call_id)
+    if call.brief:
+        raise Refusal(409, "third_party", "That is a call to somebody else. Its transcript will be in your history.")
     if call.state == Call.State.INVITED:
         return admission(request, *start_call(request.auth, invited=call))
     return admission(request, call, issue_ticket(call))

@@ -20,7 +20,7 @@ RECENT_CALLS = 3
 
 def own_page(request: SignedInRequest, template: str, **context: object) -> HttpResponse:
     """A page that shows the person's agents, and turns into a call without loading another."""
-    open_call = request.user.calls.filter(state=Call.State.LIVE).first()
+    open_call = request.user.calls.filter(state=Call.State.LIVE, brief__isnull=True).first()
     shared = {"site": site_url(request), "open_call": open_call, "state_words": briefs.state_words()}
     return render(request, template, shared | context)
 

@@ -17,7 +17,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 OWN_SETTINGS = ("VOICEHOOK_", "LIVEKIT_", "DATABASE_URL", "REDIS_URL")
 
-# It never listens, so a test that brings no stand-in for Telegram is refused here and does not reach the real one.
+# It never listens, so a test with no stand-in for Telegram or Twilio is refused here and does not reach the real one.
 NO_TELEGRAM = socket.socket()
 NO_TELEGRAM.bind(("127.0.0.1", 0))
 
@@ -31,7 +31,7 @@ def missing(what):
 def environment(**settings):
     """None of the developer's own settings, so that no test can reach real data. Models are shared."""
     kept = {k: v for k, v in os.environ.items() if k == "VOICEHOOK_MODELS" or not k.startswith(OWN_SETTINGS)}
-    kept["VOICEHOOK_TELEGRAM_URL"] = f"http://127.0.0.1:{NO_TELEGRAM.getsockname()[1]}"
+    kept["VOICEHOOK_TELEGRAM_URL"] = kept["VOICEHOOK_TWILIO_URL"] = f"http://127.0.0.1:{NO_TELEGRAM.getsockname()[1]}"
     return kept | {name: str(value) for name, value in settings.items()}
 
 

@@ -44,6 +44,7 @@ class Environment(BaseSettings):
     private_hosts: str = ""
     telegram_url: HttpUrl = HttpUrl("https://api.telegram.org")
     database_connections: PositiveInt = 5
+    twilio_url: HttpUrl = HttpUrl("https://api.twilio.com")
     database_url: PostgresDsn | None = Field(None, validation_alias="DATABASE_URL")
     redis_url: RedisDsn | None = Field(None, validation_alias="REDIS_URL")
     livekit_url: WebsocketUrl | HttpUrl | None = Field(None, validation_alias="LIVEKIT_URL")

@@ -30,6 +30,8 @@ def read(
     call: Call, changed: Collection[str], partner: str | None, awaited: Collection[str], *, whole: bool
 ) -> Outlook:
     """`whole` adds every live conversation to those that have changed. `awaited` are the keys of words under way."""
+    if call.brief:  # a third party's room is told nothing
+        return Outlook()
     wanted = Q(pk__in=changed) | (Q(ended_at=None) | Q(callback__due_at__isnull=False) if whole else Q())
     conversations = Conversation.objects.filter(wanted, account=call.account_id, parent=None, headless=False)
     with translation.override(phrases_for(call.language).language):

@@ -40,6 +40,8 @@ def queue_say(room: Room, mailbox: Mailbox, wish: requests.Say, seq: int | str, 
 
 def greet(room: Room, mailbox: Mailbox, text: str) -> Json:
     """A greeting in another language would be read with the wrong sounds, so the default takes its place."""
+    if room.representative and not text:  # the call has its own introduction
+        return {"ok": True}
     if not text or seems_foreign(text, room.language):
         text = room.phrases.line("operator_greeting", label=room.roster.operators[mailbox.identity].label)
     return queue_say(room, mailbox, requests.Say(text=text), mailbox.next_seq(numbered=False))

@@ -14,15 +14,15 @@ FURTHEST = timedelta(minutes=5)  # the worker holds timed jobs in memory, so lat
 
 def review(account_id: int, at: datetime | None = None) -> None:
     if at is None or cache.add(f"review:{account_id}:{at.timestamp()}", True, FURTHEST.total_seconds()):
-        _enqueue("review", account_id, at)
+        enqueue("calls.rings.tasks.review", account_id, at)
 
 
 def send(dispatch_id: UUID, at: datetime | None = None) -> None:
-    _enqueue("send", str(dispatch_id), at)
+    enqueue("calls.rings.tasks.send", str(dispatch_id), at)
 
 
-def _enqueue(task: str, argument: object, at: datetime | None) -> None:
+def enqueue(task: str, argument: object, at: datetime | None = None) -> None:
     now = timezone.now()
     if at is None or at < now + FURTHEST:
         eta = at if at and at > now else None
-        transaction.on_commit(lambda: app.send_task(f"calls.rings.tasks.{task}", [argument], eta=eta), robust=True)
+        transaction.on_commit(lambda: app.send_task(task, [argument], eta=eta), robust=True)

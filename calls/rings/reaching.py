@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 from uuid import UUID
 
 from django.db import transaction
@@ -32,6 +32,7 @@ PASSING = ("", "in_call", "cool_down", "no_route")  # worth waiting through: a p
 STANDARD_MESSAGES = {"done": "I am done.", "blocked": "I am stuck.", "decision": "I need a decision."}
 
 Outcome = Dispatch.Outcome
+T = TypeVar("T")
 
 
 class NotifyMe(BaseModel):
@@ -73,7 +74,7 @@ async def call_me(account: Account, wish: CallMe, longest_s: float = LONGEST_WAI
         return now["status"] != "waiting" or is_held or (is_unanswered and now["ring"] != first["ring"])
 
     wait_s = min(wish.timeout, longest_s)
-    return await _watch(account, lambda: _progress(account, question_id), is_worth_telling, wait_s)
+    return await watch(account, lambda: _progress(account, question_id), is_worth_telling, wait_s)
 
 
 async def notify_me(account: Account, wish: NotifyMe) -> Json:
@@ -88,23 +89,26 @@ async def notify_me(account: Account, wish: NotifyMe) -> Json:
     def is_over(now: Json) -> bool:
         return bool(now["routes"]) and all(route["outcome"] != Outcome.PENDING for route in now["routes"])
 
-    return await _watch(account, progress, is_over, NOTICE_WAIT_S)
+    return await watch(account, progress, is_over, NOTICE_WAIT_S)
 
 
-async def _watch(account: Account, look: Callable[[], Json], is_final: Callable[[Json], bool], wait_s: float) -> Json:
+async def watch(
+    account: Account, look: Callable[[], T], is_final: Callable[[T], bool], wait_s: float, kinds: tuple[str, ...] = NEWS
+) -> T:
+    """Looks again after each piece of news of those kinds."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(wait_s), news.listening(account.pk) as unread:
             while not is_final(progress := await in_database(look)):
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(LOOK_EVERY_S):
-                        while (await unread.get())["type"] not in NEWS:
+                        while (await unread.get())["type"] not in kinds:
                             pass
             return progress
     return await in_database(look)
 
 
 def _own_questions(account: Account) -> QuerySet[Question]:
-    return account.questions.filter(call=None, conversation=None)
+    return account.questions.filter(call=None, conversation=None, key="call_me")
 
 
 @transaction.atomic

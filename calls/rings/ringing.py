@@ -97,7 +97,7 @@ def notify(account: Account, title: str, text: str) -> Ring:
 def keep_open(account_id: int, ring_id: UUID) -> Ring:
     """For the moments in which a call is made ready. Were it missed just then, the call would lack its result."""
     ring = own_ring(account_id, ring_id)
-    _prolong(ring)
+    prolong(ring)
     return ring
 
 
@@ -158,12 +158,12 @@ def _advance(account: Account, ring: Ring) -> None:
 def _release(ring: Ring) -> None:
     ring.state, ring.call = State.RINGING, None
     ring.save(update_fields=["state", "call"])
-    _prolong(ring)
+    prolong(ring)
     tell_of_ring(ring)
 
 
-def _prolong(ring: Ring) -> None:
-    if ring.expires_at and ring.expires_at < (later := timezone.now() + 2 * FAIR_CHANCE):
+def prolong(ring: Ring, at_least: timedelta = 2 * FAIR_CHANCE) -> None:
+    if ring.expires_at and ring.expires_at < (later := timezone.now() + at_least):
         _expire_at(ring, later)
 
 

@@ -5,8 +5,11 @@ import re
 import tomllib
 from collections.abc import Sequence
 from importlib import resources
+from typing import Literal
 
 from text_to_num import alpha2digit
+
+Audience = Literal["page", "telephone", "third_party"]
 
 LANGUAGES = ("en", "de")
 LONGEST_PHRASE = 200  # characters; a longer turn is never a fixed phrase
@@ -17,13 +20,13 @@ def words_of(text: str) -> list[str]:
 
 
 class Phrases:
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, audience: Audience) -> None:
         book = tomllib.loads(resources.files("calls.room").joinpath(f"phrasebooks/{language}.toml").read_text("utf-8"))
         self.language = language
         self.common_words = frozenset(book["common_words"].split())
         self.plain_name = functools.lru_cache(maxsize=256)(self.plain)
         self.signs: dict[str, str] = book["signs"]
-        self._says: dict[str, str] = book["says"]
+        self._says: dict[str, str] = book["says"] | book.get(f"says_to_{audience}", {})
         self._choices: dict[str, dict[str, str]] = book["choices"]
         self._hears = {name: list(map(self._compile, patterns)) for name, patterns in book["hears"].items()}
 
@@ -72,8 +75,8 @@ class Phrases:
 
 
 @functools.cache
-def phrases_for(language: str) -> Phrases:
-    return Phrases(language if language in LANGUAGES else "en")
+def phrases_for(language: str, audience: Audience = "page") -> Phrases:
+    return Phrases(language if language in LANGUAGES else "en", audience)
 
 
 def seems_foreign(text: str, language: str) -> bool:

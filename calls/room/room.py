@@ -21,11 +21,13 @@ from calls.room.delta.catching_up import CatchingUp
 from calls.room.delta.consulting import Consulting
 from calls.room.delta.deciding import Deciding
 from calls.room.delta.delta import Delta
+from calls.room.delta.prompts import Brief
 from calls.room.delta.thinking import Thinking
 from calls.room.delta.updates import Updates
 from calls.room.delta.voice import DeltaVoice
 from calls.room.effects import Effect, End, Outbox
 from calls.room.floor import Floor
+from calls.room.keypad import Keypad
 from calls.room.operators import Operators
 from calls.room.packets import CallEnd, CallMode, Heartbeat, Notice
 from calls.room.parting import Parting
@@ -36,6 +38,7 @@ from calls.room.queue import SayQueue
 from calls.room.roster import Person, Roster
 from calls.room.say import SayReports
 from calls.room.screen import Screen
+from calls.room.third_party import DiscreetVoice, Representative, ThirdPartyTurns
 from calls.room.time_limit import TimeLimit
 from calls.room.turns import Turns
 from calls.room.voices import Voices
@@ -47,13 +50,24 @@ QUIET_CHECK_S = 0.25
 
 class Room:
     def __init__(
-        self, name: str, language: str, now: float, *, solo: bool = True, seat: int = 0, mode: CallMode = "pipeline"
+        self,
+        name: str,
+        language: str,
+        now: float,
+        *,
+        solo: bool = True,
+        seat: int = 0,
+        mode: CallMode = "pipeline",
+        by_telephone: bool = False,
+        brief: Brief | None = None,
     ) -> None:
         self.name, self.language = name, language
         self.persona = ""
         self.ended: str | None = None
 
-        phrases = self.phrases = phrases_for(language)
+        phrases = self.phrases = phrases_for(
+            language, "third_party" if brief else "telephone" if by_telephone else "page"
+        )
         clock, outbox = self.clock, self.outbox = Clock(now), Outbox()
         roster = self.roster = Roster(outbox)
         floor = self.floor = Floor(clock, roster)
@@ -63,7 +77,7 @@ class Room:
         decisions = self.decisions = Decisions(clock, outbox, roster)
         screen = self.screen = Screen(clock, outbox, roster)
 
-        voice = self.delta = DeltaVoice(phrases, says, seat=seat, mode=mode)
+        voice = self.delta = (DiscreetVoice if brief else DeltaVoice)(phrases, says, seat=seat, mode=mode)
         thinking = self.thinking = Thinking(language, clock, outbox, says, voice, self._model_failed)
         voice.on_remarks_dropped = thinking.drop_answers
         deciding = Deciding(clock, decisions, voice)
@@ -89,7 +103,7 @@ class Room:
             clock, roster, floor, says, works, decisions, self.conversing, voice, thinking, lambda: self.persona
         )
         self.voices = Voices(outbox, roster)
-        self.turns = Turns(
+        self.turns = (ThirdPartyTurns if brief else Turns)(
             outbox,
             roster,
             floor,
@@ -101,6 +115,12 @@ class Room:
             self.consulting,
             self.voices,
         )
+        self.representative: Representative | None = None
+        if brief and isinstance(self.turns, ThirdPartyTurns):
+            self.representative = self.turns.representative = Representative(
+                brief, clock, roster, floor, says, voice, thinking, parting, self.end
+            )
+        self.keypad = Keypad(roster, says, voice, asking, decisions, self.turns)
         self.airtime = Airtime(clock, floor, says)
         self.purse = Purse(clock, outbox, roster, floor, says, voice, parting, self.end)
         replays = [self.purse.replay, works.replay, screen.replay, self.replay_decisions]
@@ -128,6 +148,7 @@ class Room:
         for step in (
             self.thinking.step,
             self.conversing.step,
+            *([self.representative.step] if self.representative else []),
             self._parting.step,
             self.says.play_next,
             self.voices.step,
@@ -135,7 +156,7 @@ class Room:
             if not self.ended:
                 step()
         effects = self.outbox.take()
-        self.consulting.overhear(effects)
+        (self.representative or self.consulting).overhear(effects)
         return effects
 
     def end(self, reason: str) -> None:

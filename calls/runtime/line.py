@@ -82,6 +82,9 @@ class Line:
     def typed(self, text: str) -> None:
         self._act(lambda room: room.turns.typed(self.identity, text))
 
+    def pressed(self, key: str) -> None:
+        self._act(lambda room: room.keypad.pressed(self.identity, key))
+
     def set_state(self, state: packets.HumanState) -> None:
         self._act(lambda room: room.people.set_state(self.identity, state))
 

@@ -14,6 +14,7 @@ from calls.endings import CallOver
 from calls.holding import READABLE_AFTER_END, Displaced
 from calls.models import Call
 from calls.room import effects
+from calls.room.delta.prompts import Brief
 from calls.room.memory import remember, restore
 from calls.room.packets import CallMode, DecisionChange, Packet, Transcript
 from calls.room.room import Room
@@ -63,7 +64,16 @@ class LiveRoom:
         self._epoch = time.time() - time.monotonic()
         self._seat = seat_of(call.language, preferences.voice) or 0
         mode: CallMode = "live" if call.is_duplex else "pipeline"
-        self._room = Room(call.slug, call.language, self._now(), solo=call.solo, seat=self._seat, mode=mode)
+        self._room = Room(
+            call.slug,
+            call.language,
+            self._now(),
+            solo=call.solo,
+            seat=self._seat,
+            mode=mode,
+            by_telephone=call.by_telephone,
+            brief=call.brief and Brief(**call.brief),
+        )
         self._meter = Meter(call, hires, self._room.airtime, self.change)
         self.cloud = Cloud(hires, call.language, self._seat, self._meter, self.change)
         self.duplex = Duplex(call, preferences, self.lines.values(), self.change) if call.is_duplex else None
@@ -72,7 +82,7 @@ class LiveRoom:
         self.liaison = Liaison(call, self.change, self.terms, recalled.memory.conversation)
         self._thinker = Thinker(call, self.change)
         self._room.thinking.has_model = bool(preferences.chat_provider_id) and not self.duplex
-        self._room.voices.filters = preferences.speaker_filter
+        self._room.voices.filters = preferences.speaker_filter and not call.brief
         self._room.voices.tier = "live" if self.duplex else "local"
         voice_numbers = itertools.count(1)
         self._voices: dict[str, KnownVoices] = defaultdict(lambda: KnownVoices(voice_numbers))  # these outlast a line

@@ -52,7 +52,7 @@ class Thinker:
 
     async def _open(self) -> LanguageModel:
         hire = await in_database(lambda: hire_model(self._call.account))
-        earlier = await in_database(call_agent.begin, self._call, hire.provider.chat_model)
+        earlier = [] if self._call.brief else await in_database(call_agent.begin, self._call, hire.provider.chat_model)
         self._eur_per_usd = await in_database(EuroRate.current)
         with self._change() as room:
             room.consulting.remember(earlier)

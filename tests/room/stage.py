@@ -8,8 +8,8 @@ from calls.room.roster import Operator, Person
 
 
 class Stage:
-    def __init__(self, *labels, language="en", mode="pipeline", before=lambda room: None):
-        self.room = Room("test", language, now=1000, mode=mode)
+    def __init__(self, *labels, language="en", mode="pipeline", before=lambda room: None, **kind):
+        self.room = Room("test", language, now=1000, mode=mode, **kind)
         self.effects = []
         self.on_air = None
         self.sayings = 0
@@ -17,7 +17,7 @@ class Stage:
             self.room.operators.joined(Operator(label.lower(), label))
             self.room.clock.cancel(("announce", label.lower()))
         before(self.room)
-        self.room.people.joined(Person("me", "Me"))
+        self.room.people.joined(Person("me", "Me", is_guest="brief" in kind))
         self.settle()
 
     def settle(self):

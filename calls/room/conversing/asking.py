@@ -61,6 +61,14 @@ class Asking:
     def is_busy(self) -> bool:
         return bool(self._reading or self._agenda)
 
+    @property
+    def being_asked(self) -> Waiting | None:
+        return self._reading.question if self._reading else None
+
+    @property
+    def awaits_answer(self) -> bool:
+        return bool(self._reading and self._reading.heard_at is not None)
+
     def update(self, questions: Sequence[Waiting]) -> list[Waiting]:
         """Returns those that are new."""
         before, self.open = self.open, {question.id: question for question in questions}

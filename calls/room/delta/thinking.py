@@ -60,7 +60,7 @@ class Thinking:
         return any(not thought.is_summary for thought in self._thoughts.values())
 
     def answer(self, prompt: Prompt, instead: Callable[[], None], *, within_s: float, gives_way: bool = False) -> None:
-        speak = functools.partial(self._voice.speak, language=self.language)
+        speak = functools.partial(self._voice.speak, even_if_strict=True, language=self.language)
         self._think(prompt, Thought(speak, instead, gives_way), within_s)
 
     def summarise(self, say: Say, label: str, reply: str) -> None:

@@ -122,11 +122,11 @@ class Duplex:
         with self._change() as room:
             if room.ended:
                 raise CallOver(room.ended)
-            partner = room.conversing.partner.current
+            partner, brief = room.conversing.partner.current, room.representative.brief if room.representative else None
         history = await in_database(outlook.context, self._call, partner.id) if partner else []
         voices = hire.provider.voice_ids
         voice = voices.get(self._preferences.live_voice) or next(iter(voices.values()), "")
-        instructions = prompts.INSTRUCTIONS.format(language=LANG_INFO[self._call.language]["name"])
+        instructions = prompts.instructions(str(LANG_INFO[self._call.language]["name"]), brief)
         settings = config(hire.provider.live_model, voice, instructions, prompts.within_budget(history))
         async with started(hire.provider.endpoint, settings) as (session, start), self._deadline:
             meter.start()
@@ -151,6 +151,8 @@ class Duplex:
             else:
                 left_s = max(SHORTEST_LIMIT_S, expires_at - time.time()) if expires_at else LONGEST_CALL_S
                 room.time_limit.start(min(left_s, LONGEST_CALL_S))
+                if room.representative:
+                    self._send(prompts.Note("instructions", prompts.BEGIN))
         self._is_open.set()
         return self._dialogue
 
