@@ -20,6 +20,7 @@ import calls.livekit.api
 import calls.machines.api
 import calls.notes.api
 import calls.operators.bridge
+import calls.privacy.api
 import calls.rings.agent_api
 import calls.rings.api
 import calls.voices
@@ -33,6 +34,7 @@ class CompactJSON(JSONRenderer):
 
 api = NinjaAPI(title="Voicehook", version="1", renderer=CompactJSON())
 api.add_router("/auth", accounts.api.router)
+api.add_router("/auth", calls.privacy.api.router)
 api.add_router("", billing.api.router)
 api.add_router("/voice", calls.api.router)
 api.add_router("/voice", calls.dictation.api.router)

@@ -7,6 +7,7 @@ import billing.views
 import calls.conversations.views
 import calls.machines.views
 import calls.pairing
+import calls.privacy.views
 import calls.telegram.views
 import calls.views
 from calls.machines.download import FILE_NAME, bridgectl_wheel
@@ -25,6 +26,7 @@ urlpatterns = [
     path("", include("accounts.urls")),
     path("", include("calls.rings.urls")),
     path("settings/telegram", calls.telegram.views.settings_page, name="telegram"),
+    path("settings/data", calls.privacy.views.your_data, name="your-data"),
     path("usage", billing.views.usage, name="usage"),
     path("usage.csv", billing.views.export, name="usage-export"),
     path("settings/machines", calls.machines.views.machines, name="machines"),

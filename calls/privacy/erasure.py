@@ -5,8 +5,7 @@ import secrets
 from django.contrib.admin.models import LogEntry
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
-from django.db.models.deletion import get_candidate_relations_to_delete
+from django.db.models import ManyToOneRel, Q
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -70,10 +69,10 @@ def erase_account(account: Account) -> None:
     unbind(account)
     erase_words(account)
     with transaction.atomic():
-        for relation in get_candidate_relations_to_delete(Account._meta):
-            model = relation.field.model
-            if model._meta.app_label not in APPS_THAT_STAY and model is not PhoneCall:
-                model._base_manager.filter(**{relation.field.name: account}).delete()
+        relations = Account._meta.get_fields(include_hidden=True)
+        for key in (relation.field for relation in relations if isinstance(relation, ManyToOneRel)):
+            if key.model._meta.app_label not in APPS_THAT_STAY and key.model is not PhoneCall:
+                key.model._base_manager.filter(**{key.name: account}).delete()
         account.phone_calls.update(number="")
         _make_nameless(account)
     empty_write_ahead_log()

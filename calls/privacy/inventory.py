@@ -71,7 +71,13 @@ LEFT_OUT = {
         "calls.Carrier",
         "contenttypes.ContentType",
     ),
-    "It is a way in": ("accounts.SignInLink", "calls.OperatorSession", "calls.Ticket", "sessions.Session"),
+    "It is a way in": (
+        "accounts.SignInLink",
+        "calls.LiveKitRoom",
+        "calls.OperatorSession",
+        "calls.Ticket",
+        "sessions.Session",
+    ),
     "It lasts only while work is under way": (
         "billing.Report",
         "billing.Reservation",

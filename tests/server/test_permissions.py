@@ -68,6 +68,9 @@ TABLE = {
     "POST /settings/tokens/{token_id}/revoke": OWNER,
     "GET /settings": PEOPLE,
     "GET /settings/account": PEOPLE,
+    "GET /settings/data": PEOPLE,
+    "GET /auth/me/export": PEOPLE,
+    "POST /auth/me/deletion": PEOPLE,
     "GET /phone": PEOPLE,
     # Money
     "GET /usage": PEOPLE,

@@ -108,11 +108,12 @@ def tables(path: Path) -> Iterator[tuple[Heading, Iterator[Row]]]:
             except ValueError:
                 raise Unusable(f"{path} has a line that `voicehook backup` did not write.") from None
 
+        line = next_line()
+
         def rows() -> Iterator[Row]:
             nonlocal line
             while isinstance(line := next_line(), list):
                 yield line
 
-        line = next_line()
         while isinstance(line, Heading):
             yield line, rows()
