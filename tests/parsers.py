@@ -123,7 +123,7 @@ def transcript(text):
     Transcript(saved("transcript.jsonl", raw(text) + b"\n")).read_on()
 
 
-@parser(100_000, "rm -r build # \u202e\n+ a\n- b\n")
+@parser(100_000, "rm -r build # \u202e\n+ a\n- b\n", "\0")
 def tool_request(text):
     edit = {"file_path": text[:200], "old_string": text, "new_string": text[::-1]}
     question = {"question": text, "options": [{"label": text, "description": text}]}

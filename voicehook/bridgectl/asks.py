@@ -7,6 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from voicehook.bridgectl import wire
+from voicehook.schema import printable
 
 DENIED = "The person denied this through Voicehook."
 # Inputs of Claude Code and Codex that let a command do more than it could otherwise.
@@ -44,7 +45,7 @@ def decision(question: str, options: Iterable[Mapping[str, Any]] = (), *, answer
     """Both agents give an option a `label` and a `description`, and mark their advice in the label."""
     shown = [
         wire.Option(
-            text=cut(option["label"].removesuffix("(Recommended)").strip() or "…", 400),
+            text=cut(printable(option["label"]).removesuffix("(Recommended)").strip() or "…", 400),
             description=cut(option.get("description") or "", 2000),
             recommended=option["label"].endswith("(Recommended)"),
         )
