@@ -10,7 +10,7 @@ from pydantic import Field
 
 from accounts.models import VoiceSettings
 from calls.conversations import briefs
-from calls.models import Cause, Ring
+from calls.models import Cause, Conversation, Entry, Ring
 from calls.rings import causes
 from voicehook import news
 from voicehook.schema import CamelSchema
@@ -88,9 +88,15 @@ def _words(ring: Ring, cause: Cause) -> tuple[str, str]:
         return cause.question.asker_label, briefs.question_line(cause.question)
     if conversation := cause.conversation:
         is_current = ring.state in Ring.OPEN and not conversation.ended_at
+        if is_current and _person_spoke_last(conversation):
+            return conversation.name, _("Your message has had no answer.")  # the newest line is an earlier task's
         return conversation.name, (is_current and conversation.newest_line) or _("The task is over.")
     standard: dict[str, str] = {
         Ring.Kind.TEST: _("This is a test. Rings reach you here."),
         Ring.Kind.REQUESTED: _("You asked for a call."),
     }
     return ring.title or "Voicehook", standard.get(ring.kind, ring.text)
+
+
+def _person_spoke_last(conversation: Conversation) -> bool:
+    return conversation.entries.exclude(role=Entry.Role.CALL).values_list("role", flat=True).first() == Entry.Role.USER
