@@ -1,4 +1,4 @@
-"""Messages between servers. A question outlasts a restart of Redis: it is put again, and still answered only once."""
+"""Questions between servers. One outlasts a restart of Redis: it is put again, and still answered only once."""
 
 import asyncio
 import contextlib
@@ -14,6 +14,7 @@ from calls.room.packets import Json
 from voicehook.background import forever, spawn
 from voicehook.refusal import Refusal
 
+LOOK_EVERY_S = 0.25
 ASK_AGAIN_S = 2
 GIVE_UP_S = 20
 ANSWERS_KEPT_S = GIVE_UP_S + 2 * ASK_AGAIN_S
@@ -22,8 +23,6 @@ ANSWERS_KEPT_S = GIVE_UP_S + 2 * ASK_AGAIN_S
 class Exchange:
     def __init__(self, answer: Callable[[Json], Awaitable[Json]]) -> None:
         self.channel = ""
-        # By the type of the message. Each is called in the order of arrival, and must not wait.
-        self.handlers: dict[str, Callable[[Json], object]] = {"question": self._asked, "answer": self._answered}
         self._answer = answer
         self._layer: Any = None
         self._numbers = itertools.count()
@@ -35,29 +34,31 @@ class Exchange:
         self.channel = await self._layer.new_channel()
         spawn(forever(self._receive))
 
-    async def send(self, server: str, message: Json) -> None:
-        await self._layer.send(server, message)
-
-    async def ask(self, server: str, question: Json) -> Json:
-        number, sent_at = next(self._numbers), time.monotonic()
+    async def ask(self, server: str, question: Json, is_lost: Callable[[], Awaitable[bool]]) -> Json | None:
+        """Nothing, if that server `is_lost` before it has answered."""
+        number, sent_at, ask_at = next(self._numbers), time.monotonic(), 0.0
         answer: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
         self._awaited[number] = answer
         question = {"type": "question", "number": number, "reply_to": self.channel, **question}
         try:
             while not answer.done():
+                if time.monotonic() >= ask_at:
+                    with contextlib.suppress(RedisError):
+                        await self._layer.send(server, question)
+                        sent_at, ask_at = time.monotonic(), time.monotonic() + ASK_AGAIN_S
                 if time.monotonic() > sent_at + GIVE_UP_S:
                     raise Refusal(503, "unreachable", "The server that holds the call cannot be reached. Try again.")
-                with contextlib.suppress(RedisError):
-                    await self.send(server, question)
-                    sent_at = time.monotonic()
-                await asyncio.wait([answer], timeout=ASK_AGAIN_S)
-            return answer.result()
+                await asyncio.wait([answer], timeout=LOOK_EVERY_S)
+                # Shielded, because the Redis client can swallow the cancelling of a request that was dropped.
+                if not answer.done() and await asyncio.shield(is_lost()):
+                    break
+            return answer.result() if answer.done() else None
         finally:
             del self._awaited[number]
 
     async def _receive(self) -> None:
         message = await self._layer.receive(self.channel)
-        self.handlers[message["type"]](message)
+        (self._asked if message["type"] == "question" else self._answered)(message)
 
     def _answered(self, answer: Json) -> None:
         if (awaited := self._awaited.get(answer["number"])) and not awaited.done():
@@ -78,4 +79,4 @@ class Exchange:
     async def _reply(self, name: tuple[str, int]) -> None:
         if answer := self._given.get(name):
             with contextlib.suppress(RedisError):  # it will be asked for again
-                await self.send(name[0], answer)
+                await self._layer.send(name[0], answer)

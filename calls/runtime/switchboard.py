@@ -33,7 +33,7 @@ from calls.runtime.lease import RENEW_EVERY_S, Lease
 from calls.runtime.line import Line
 from calls.runtime.live import LiveRoom
 from calls.runtime.memory import recall
-from voicehook.background import first_of, forever, spawn
+from voicehook.background import forever, spawn
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
@@ -42,7 +42,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ARGUMENTS: TypeAdapter[Any] = TypeAdapter(Any)
-LOOK_FOR_PULSE_EVERY_S = 0.25
 HOLDER_KNOWN_S = 60
 
 
@@ -58,7 +57,7 @@ class Switchboard:
     def __init__(self) -> None:
         self.rooms: dict[UUID, LiveRoom] = {}
         self.operations: dict[str, Callable[..., Awaitable[Any]]] = {}
-        self.exchange = Exchange(self._answer)
+        self._exchange = Exchange(self._answer)
         self.closing = False
         self._lease = Lease()
         self._holders: dict[UUID, str] = {}  # so that a question to another server needs no query
@@ -66,12 +65,12 @@ class Switchboard:
 
     @property
     def channel(self) -> str:
-        return self.exchange.channel
+        return self._exchange.channel
 
     async def open(self) -> None:
         """On first use, because Daphne sends no lifespan events."""
         if not self.channel:
-            await self.exchange.open()
+            await self._exchange.open()
             spawn(forever(self._renew_leases))
             spawn(forever(self._pulse))
 
@@ -114,14 +113,6 @@ class Switchboard:
             self._locating[call_id] = asyncio.create_task(self._locate(call_id), context=contextvars.Context())
             self._locating[call_id].add_done_callback(lambda _: self._locating.pop(call_id))
         return await asyncio.shield(self._locating[call_id])
-
-    async def until_lost(self, call_id: UUID, holder: str) -> None:
-        """Returns once that server has died, and the call is with another or with this one."""
-        while True:
-            await asyncio.sleep(LOOK_FOR_PULSE_EVERY_S)
-            with contextlib.suppress(Error):
-                if not await self._lease.has_pulse(holder) and await self.locate(call_id) != holder:
-                    return
 
     async def run_in_room(
         self, call_id: UUID, here: Callable[[LiveRoom], Awaitable[T]], question: Callable[[], Json]
@@ -198,18 +189,23 @@ class Switchboard:
         await asyncio.sleep(RENEW_EVERY_S)
 
     async def _ask(self, call_id: UUID, holder: str, question: Json) -> Any:
-        asking = asyncio.create_task(self.exchange.ask(holder, {"call": str(call_id), **question}))
-        await first_of(asking, self.until_lost(call_id, holder))
-        if asking.cancelled():
+        async def is_lost() -> bool:
+            with contextlib.suppress(Error):
+                return not await self._lease.has_pulse(holder) and await self.locate(call_id) != holder
+            return False
+
+        answer = await self._exchange.ask(holder, {"call": str(call_id), **question}, is_lost)
+        if answer is None:
             raise Displaced
-        match asking.result():
-            case {"refusal": [410, reason, _]}:
+        match answer.get("refusal"):
+            case None:
+                return json.loads(answer["result"])
+            case [410, reason, _]:
                 raise CallOver(reason)
-            case {"refusal": [_, "reconnect", _]}:
+            case [_, "reconnect", _]:
                 raise Displaced
-            case {"refusal": refusal}:
+            case refusal:
                 raise Refusal(*refusal)
-        return json.loads(asking.result()["result"])
 
     async def _answer(self, question: Json) -> Json:
         try:
