@@ -1,12 +1,15 @@
 """The root of the REST API. Every error is `{detail, reason}`."""
 
+import logging
 from typing import Any
 
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.renderers import JSONRenderer
+from redis import RedisError
 
 import accounts.api
 import billing.api
@@ -26,6 +29,8 @@ import calls.rings.api
 import calls.voices
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
+
+log = logging.getLogger(__name__)
 
 
 class CompactJSON(JSONRenderer):
@@ -66,6 +71,9 @@ def refuse(request: HttpRequest, error: Any) -> HttpResponse:
             error = Refusal(413, "too_large", "The request body is too large.")
         case DisallowedHost():
             error = Refusal(400, "unknown_host", "The server does not go by this host name. Put it in VOICEHOOK_URL.")
+        case OperationalError() | RedisError():  # not a 500, after which a machine does not try again
+            log.error("A request found the database or Redis away", exc_info=error)
+            error = Refusal(503, "unavailable", "The database or Redis does not answer. Try again in a moment.")
         case HttpError():
             error = Refusal(error.status_code, "bad_request", error.message)
     body = {"detail": error.detail, "reason": error.reason, **error.facts}
@@ -78,5 +86,6 @@ def no_such_endpoint(request: HttpRequest) -> HttpResponse:
     return refuse(request, Refusal(404, "not_found", "There is no such endpoint. /agent/SKILL.md lists them."))
 
 
-for kind in (Refusal, ValidationError, AuthenticationError, RequestDataTooBig, DisallowedHost, HttpError):
+OUTAGES = (OperationalError, RedisError)
+for kind in (Refusal, ValidationError, AuthenticationError, RequestDataTooBig, DisallowedHost, HttpError, *OUTAGES):
     api.add_exception_handler(kind, refuse)

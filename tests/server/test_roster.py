@@ -2,9 +2,11 @@
 
 import asyncio
 from datetime import timedelta
+from unittest import mock
 from uuid import uuid4
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from accounts.models import Token
@@ -221,3 +223,10 @@ async def test_switches_start_on_and_take_only_a_boolean(person):
     }
     assert (await person.ask("PUT", "/switches/duty", {"on": "false"})).status == 422
     assert (await person.ask("PUT", "/switches/sound", {"on": True})).body["reason"] == "unknown_switch"
+
+
+@pytest.mark.logs_errors
+async def test_a_machine_is_told_to_try_again_while_the_database_is_away(machine):
+    with mock.patch("calls.conversations.reports.check_in", side_effect=OperationalError):
+        refused = await machine.ask("POST", f"{machine.path}/report", {"name": "laptop"})
+    assert (refused.status, refused.body["reason"]) == (503, "unavailable")
