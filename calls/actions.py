@@ -147,7 +147,7 @@ def end_lapsed_calls() -> None:
     end_calls(Call.objects.filter(lease_until__lt=timezone.now()).exclude(state=Call.State.LIVE), "never_connected")
 
 
-def end_calls_of_earlier_run() -> None:
-    """Those that cannot go on; the rest are free to be revived. Only for a server that knows it is the only one."""
+def release_calls_of_earlier_run() -> None:
+    """Those that cannot go on are ended. Only for a server that knows it is the only one."""
     end_calls(Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE], revivable=False), "server_lost")
     Call.objects.filter(lease_until__gt=timezone.now()).exclude(server="").update(server="")

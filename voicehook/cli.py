@@ -75,7 +75,7 @@ def serve(host: str, port: int) -> None:
     from django.db import connection
 
     from accounts.actions import first_owner, issue_sign_in_code
-    from calls.actions import end_calls_of_earlier_run
+    from calls.actions import release_calls_of_earlier_run
     from calls.runtime.engines import warm_up
     from voicehook.health import check_redis
 
@@ -92,7 +92,7 @@ def serve(host: str, port: int) -> None:
             only_server.acquire()
         except Timeout:
             raise click.ClickException("A server already uses this data folder. Several need REDIS_URL.") from None
-        end_calls_of_earlier_run()
+        release_calls_of_earlier_run()
     serve_metrics()
     click.echo("Loading the speech models (the first time, this downloads about 130 MB)...", err=True)
     with ThreadPoolExecutor(1) as meanwhile:

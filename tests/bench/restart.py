@@ -13,7 +13,7 @@ from playwright.async_api import expect
 
 from tests.bench.stack import Stack
 from tests.clients import Agent, Api
-from tests.server.chromium import button, new_page, start_call, type_turn
+from tests.server.chromium import new_page, start_call, type_turn
 
 NOTE_REJOINS = """
 window.readyAt = [];
@@ -60,7 +60,6 @@ async def measure(count, rounds):
         connector = aiohttp.TCPConnector(force_close=True)
         async with aiohttp.ClientSession(connector=connector) as http, new_page(scripts=[NOTE_REJOINS]) as page:
             await page.goto(f"{stack.url}/signin{link}")
-            await button(page, "Sign in on this device").click()
             invite = (await start_call(page))["inviteUrl"]
             joined = await Api(http, stack.url).ok("POST", "/api/bridge/join", {"invite_url": invite})
             agent = Agent(http, stack.url, joined["session"])

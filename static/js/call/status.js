@@ -15,6 +15,8 @@ export function status() {
   if (phase === "idle")
     return ["idle", "audio-lines", state.ended ? gettext("Call ended") : gettext("Talk to your agents")];
   if (phase === "connecting") return ["waiting", "ellipsis", gettext("Connecting…")];
+  if (phase === "reconnecting" && state.restarting)
+    return ["waiting", "ellipsis", gettext("The server is restarting. Your call will go on…")];
   if (phase === "reconnecting") return ["waiting", "wifi-off", gettext("Reconnecting…")];
   if (phase === "leaving") return ["waiting", "ellipsis", gettext("Hanging up…")];
   if (state.doubted) return ["waiting", "wifi-off", gettext("The connection is not answering…")];
