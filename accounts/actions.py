@@ -75,7 +75,11 @@ def redeem_sign_in_code(code: str) -> SignInLink | None:
     links = SignInLink.objects.filter(digest=digest(code), expires_at__gt=timezone.now())
     link = links.select_related("account").filter(account__is_active=True).first()
     # Of two requests with one code, only one deletes the row.
-    return link if link and links.delete()[0] else None
+    if not (link and links.delete()[0]):
+        return None
+    if link.account.is_superuser and not link.account.last_login:
+        SignInLink.objects.filter(account=link.account).delete()  # each start has printed one into a log
+    return link
 
 
 def sign_out_everywhere(account: Account, staying: HttpRequest | None = None) -> None:

@@ -25,6 +25,14 @@ async def test_a_link_signs_in_once(person, browser):
     assert "no longer works" in reply.body
 
 
+async def test_an_admins_first_sign_in_voids_the_links_that_other_starts_printed(new_person, browser):
+    owner = await new_person(admin=True)
+    left_in_a_log, used = await link_of(owner), await link_of(owner)
+    await browser.ok("GET", used)
+    browser.http.cookie_jar.clear()
+    assert (await browser.ask("GET", left_in_a_log)).status == 403
+
+
 async def test_a_link_expires(person, browser):
     link, links = await link_of(person), SignInLink.objects.filter(account=person.account)
     await in_database(links.update, expires_at=timezone.now() - timedelta(seconds=1))
