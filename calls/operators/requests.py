@@ -43,11 +43,6 @@ class NullIsAbsent(BaseModel):
         return without_none(fields) if isinstance(fields, dict) else fields
 
 
-class Invite(BaseModel):
-    room: Name = ""
-    op_invite: Name = ""
-
-
 class Join(NullIsAbsent):
     invite_url: Annotated[Text, Field(max_length=2000)] = ""
     room: Name = Field("", description="With `invite`, in place of `invite_url`.")
