@@ -178,8 +178,9 @@ async def test_an_answer_waits_while_the_person_talks(phone, agent):
     await until(lambda: phone.topic("room.hearing"))
     await agent.status_of(await agent.say("Later."), "spoken")
     await talking
-    order = [f["topic"] for f in phone.frames if f.get("payload", {}).get("role") in ("user", "operator")]
-    assert order.index("transcript.live") > 0
+    order = [payload.get("state") or payload.get("role") for f in phone.frames if (payload := f.get("payload"))]
+    assert order.index("words") < order.index("operator")
+    await until(lambda: phone.lines("user"))
     assert phone.lines("user")[0]["t"] < phone.lines("operator")[0]["t"]
 
 

@@ -6,6 +6,7 @@ import { on, state, update } from "./state.js";
 const NOTHING_HEARD_MS = 2500;
 const LONGEST_THOUGHT_MS = 30_000;
 const timers = {};
+let answeredAt = 0; // a turn comes back only once it is stored, and by then its answer may have begun
 
 function setFor(ms, name, value, afterwards) {
   clearTimeout(timers[name]);
@@ -20,12 +21,13 @@ on("room.hearing", ({ identity, state: heard, voice }) => {
   }
 });
 
-on("transcript", ({ role, wake }) => {
-  if (role === "user" && wake) setFor(LONGEST_THOUGHT_MS, "awaited", wake.ids.map(nameOf), []);
+on("transcript", ({ role, wake, t }) => {
+  if (role === "user" && wake && t > answeredAt) setFor(LONGEST_THOUGHT_MS, "awaited", wake.ids.map(nameOf), []);
 });
 
-on("transcript.live", ({ phase, role, speaker, op }) => {
+on("transcript.live", ({ phase, role, speaker, op, t }) => {
   const hasBegun = phase === "start";
+  if (hasBegun && op) answeredAt = t;
   update({ speaker: hasBegun ? { name: speaker, role, op } : null, awaited: hasBegun && op ? [] : state.awaited });
 });
 
