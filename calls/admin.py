@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-import calls.providers.admin  # noqa: F401
+import calls.providers.admin
+import calls.telephone.admin  # noqa: F401
 from accounts.admin_base import ReadOnlyAdmin
 from billing.ledger import costs_of
 from billing.money import dollars

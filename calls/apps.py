@@ -10,4 +10,5 @@ class CallsConfig(AppConfig):
         import calls.revoking
         import calls.rings.receivers
         import calls.telegram.binding
-        import calls.telegram.rings  # noqa: F401
+        import calls.telegram.rings
+        import calls.telephone.receivers  # noqa: F401

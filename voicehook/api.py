@@ -26,6 +26,7 @@ import calls.operators.bridge
 import calls.privacy.api
 import calls.rings.agent_api
 import calls.rings.api
+import calls.telephone.api
 import calls.voices
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
@@ -46,6 +47,7 @@ api.add_router("/voice", calls.dictation.api.router)
 api.add_router("/voice", calls.notes.api.router)
 api.add_router("/voice", calls.voices.router)
 api.add_router("/voice", calls.rings.api.ring_routes)
+api.add_router("/voice", calls.telephone.api.router)
 api.add_router("/push", calls.rings.api.push_routes)
 api.add_router("/conversations", calls.conversations.api.conversation_routes)
 api.add_router("/questions", calls.conversations.api.question_routes)

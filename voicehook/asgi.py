@@ -14,6 +14,7 @@ django.setup(set_prefix=False)
 
 from calls.operators.mcp.endpoint import mcp_endpoint  # noqa: E402
 from calls.transports.sockets import no_such_socket, voice_socket  # noqa: E402
+from calls.transports.telephone import telephone_socket  # noqa: E402
 from voicehook.database import release_connection  # noqa: E402
 from voicehook.events import event_stream  # noqa: E402
 
@@ -44,6 +45,8 @@ application = ProtocolTypeRouter(
         "http": routes(
             {r"^mcp/?$": mcp_endpoint, r"^events$": event_stream, r"^(?=api/)": BareHandler(), r"": Handler()}
         ),
-        "websocket": routes({r"^ws/voice/(?P<id>[^/]+)$": voice_socket, r"": no_such_socket}),
+        "websocket": routes(
+            {r"^ws/voice/(?P<id>[^/]+)$": voice_socket, r"^ws/telephone/?$": telephone_socket, r"": no_such_socket}
+        ),
     }
 )

@@ -12,11 +12,13 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from calls.livekit.doctor import check_livekit
+from calls.models import Carrier
 from calls.runtime.engines import model_store
 from calls.speech.audio import MODEL_RATE_HZ, Resampler
 from calls.speech.engine import LocalEngine
 from calls.speech.recognition.vocabulary import Vocabulary
 from calls.speech.speakers.encoder import SpeakerEncoder
+from calls.telephone import setup
 from voicehook.health import Unhealthy, check_database, check_redis
 
 SOUND_CHECK = "The build has finished, and all the tests pass."
@@ -40,6 +42,11 @@ def check_address() -> str:
     if settings.PUBLIC_URL.startswith("http:") and settings.ALLOWED_HOSTS[-1] not in settings.LOOPBACK_HOSTS:
         raise Unhealthy("Browsers give no microphone to plain HTTP. Serve HTTPS and put that address in VOICEHOOK_URL.")
     return settings.PUBLIC_URL or "this machine only; set VOICEHOOK_URL to an HTTPS address for others"
+
+
+def check_telephone() -> str:
+    has_table = Carrier._meta.db_table in connection.introspection.table_names()
+    return setup.check() if has_table else "not set up"
 
 
 def check_speech() -> str:
@@ -70,6 +77,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "Redis": check_redis,
     "Address": check_address,
     "LiveKit": check_livekit,
+    "Telephone": check_telephone,
     "Speech": check_speech,
     "Voices": check_voices,
 }

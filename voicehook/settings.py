@@ -26,6 +26,7 @@ PRIVATE_HOSTS = set(env.private_hosts.lower().replace(",", " ").split())
 TELEGRAM_URL = str(env.telegram_url).rstrip("/")
 TRUST_FORWARDED_FOR = env.trust_forwarded_for
 METRICS_HOST, METRICS_PORT = env.metrics_host, env.metrics_port
+TWILIO_URL = str(env.twilio_url).rstrip("/")
 REDIS_URL = str(env.redis_url or "")
 LIVEKIT_URL = str(env.livekit_url or "").rstrip("/")
 LIVEKIT_API_KEY, LIVEKIT_API_SECRET = env.livekit_api_key, env.livekit_api_secret
@@ -165,12 +166,13 @@ CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT = None if REDIS_URL else "voicehook.broker:Transport"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_IMPORTS = ["calls.privacy.retention", "calls.rings.tasks"]
+CELERY_IMPORTS = ["calls.privacy.retention", "calls.rings.tasks", "calls.telephone.tasks"]
 CELERY_BEAT_SCHEDULE = {
     "ring": {"task": "calls.rings.tasks.sweep", "schedule": 10},
     "forget old rings": {"task": "calls.rings.tasks.forget_old_rings", "schedule": 3600},
     "end abandoned calls": {"task": "calls.tasks.sweep", "schedule": 10},
     "apply retention": {"task": "calls.privacy.retention.apply_retention", "schedule": 3600},
+    "follow phone calls": {"task": "calls.telephone.tasks.sweep", "schedule": 10},
     "settle usage": {"task": "billing.tasks.settle_reports", "schedule": 5},
     "forget expired sign-ins": {"task": "accounts.tasks.forget_expired_sign_ins", "schedule": 3600},
 }

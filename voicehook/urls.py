@@ -27,6 +27,7 @@ urlpatterns = [
     path("", include("calls.rings.urls")),
     path("settings/telegram", calls.telegram.views.settings_page, name="telegram"),
     path("settings/data", calls.privacy.views.your_data, name="your-data"),
+    path("", include("calls.telephone.urls")),
     path("usage", billing.views.usage, name="usage"),
     path("usage.csv", billing.views.export, name="usage-export"),
     path("settings/machines", calls.machines.views.machines, name="machines"),

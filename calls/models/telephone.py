@@ -90,6 +90,7 @@ class PhoneCall(models.Model):
 
     created_at = models.DateTimeField(auto_now_add=True)
     dialled_at = models.DateTimeField(null=True)
+    answered_at = models.DateTimeField(null=True)
     attached_at = models.DateTimeField(null=True)  # when its one stream began
     released_at = models.DateTimeField(null=True)  # when the carrier said that it was over
     due_at = models.DateTimeField(null=True, db_index=True)  # of the next look at it; none once all is settled

@@ -66,7 +66,7 @@ async def join(request: HttpRequest, wish: requests.Join, *, wakes_for_company: 
     slug, code = (link["slug"], link["code"] or "") if link else ("", "")
     call = await call_of(request, wish.room or slug, wish.invite or code)
     key, site = key or new_session_key(call.pk), site_url(request)
-    session, told = Session.of(key), briefing(call.language, site, room_url(site, call), quiet=wish.quiet)
+    session, told = Session.of(key), briefing(call.language, site, room_url(site, call), call.brief, quiet=wish.quiet)
     joined = await _enter(*session, wish, told.get("notice"), wakes_for_company)
     await in_database(OperatorSession.objects.create, call=call, digest=session.digest, identity=joined["identity"])
     return {"session": key, **joined, **told}

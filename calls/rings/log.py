@@ -68,7 +68,30 @@ def _line(dispatch: Dispatch) -> Line:
         Outcome.SUPPRESSED: _("not sent"),
         Outcome.FAILED: _("failed"),
     }
+    route = _("An open page") if dispatch.route == "page" else dispatch.target or _(dispatch.route.capitalize())
+    words = ": ".join(filter(None, [outcomes[dispatch.outcome], outcome_words(dispatch.detail)]))
+    return Line(route, dispatch.outcome, words)
+
+
+def outcome_words(detail: str) -> str:
+    """One that is in words already stays as it is."""
     details = {
+        "busy": _("the line was busy"),
+        "no_answer": _("nobody answered"),
+        "no_key": _("no key was pressed"),
+        "no_pin": _("the right PIN was not given"),
+        "voicemail": _("a machine answered"),
+        "failed": _("the carrier could not connect it"),
+        "dial_unknown": _("the carrier did not say whether it rang"),
+        "never_connected": _("it was not connected in time"),
+        "line_lost": _("the connection to the carrier was lost"),
+        "verified": _("the number was verified"),
+        "unverified": _("the code was not entered"),
+        "declined": _("it was declined"),
+        "cancelled": _("it was cancelled"),
+        "unconfirmed": _("it was not confirmed in time"),
+        "completed": _("it took place"),
+        "hangup": _("it took place"),
         "ring_over": _("the ring was over first"),
         "removed": _("it was removed"),
         "unsubscribed": _("the device has unsubscribed, and was removed"),
@@ -77,6 +100,4 @@ def _line(dispatch: Dispatch) -> Line:
         "bad_certificate": _("its certificate is not valid"),
         "private_address": _("its name leads to a private address"),
     }
-    route = _("An open page") if dispatch.route == "page" else dispatch.target or dispatch.route.capitalize()
-    words = ": ".join(filter(None, [outcomes[dispatch.outcome], details.get(dispatch.detail, dispatch.detail)]))
-    return Line(route, dispatch.outcome, words)
+    return details.get(detail, detail)

@@ -22,6 +22,7 @@ BENCHMARKS = (
     "delta",
     "providers",
     "live",
+    "phone",
     "livekit",
     "soak",
     "faults",

@@ -152,6 +152,13 @@ TABLE = {
     "POST /settings/rings/devices/{device_id}/remove": OWNER,
     **{f"POST /api/{name}": PEOPLE | AGENT for name in ("call_me", "notify_me")},
     **{f"POST /api/bridge/{name}": OWN_KEY for name in ("call_me", "notify_me")},
+    # The telephone
+    "GET /settings/telephone": PEOPLE,
+    "POST /voice/phone-calls": (PEOPLE | AGENT).sending({}),
+    "GET /voice/phone-calls/{phone_call_id}": OWNER,  # and the agent token that asked for it
+    "DELETE /voice/phone-calls/{phone_call_id}": OWNER,
+    **{f"POST /telephone/{name}": OWN_KEY for name in ("incoming", "status", "{phone_call_id}/status")},
+    "POST /telephone/{phone_call_id}/steps/{step}": OWN_KEY,
     # Operators
     "GET /api/token": OWN_KEY.sending(query="room=a&op_invite=b"),
     "GET /api/card/{file_id}": OWN_KEY,
@@ -205,7 +212,8 @@ class Things:
     def conversation_id(self):
         return self.owner.conversations.create(agent="claude", session_id="s", last_activity_at=timezone.now()).pk
 
-    name = "duty"
+    name, step = "duty", 0
+    phone_call_id = property(lambda self: self.owner.phone_calls.create(purpose="third_party", state="ended").pk)
     relay_id = property(lambda self: Relay.objects.create(conversation_id=self.conversation_id).pk)
     key = property(lambda self: check_in(self.owner.tokens.filter(kind="agent").first(), "laptop", "Laptop").key)
 

@@ -13,7 +13,9 @@ from pydantic import BaseModel, Field, create_model
 from accounts.auth import accepted_token
 from accounts.models import Account, Token
 from accounts.voice_settings import Language
+from calls.invites import site_url
 from calls.operators import asking, naming, presence, requests, sharing, showing, speaking, working
+from calls.operators.mcp import phoning
 from calls.operators.mcp.cancelling import RequestName, cancellable_next
 from calls.operators.sessions import Session
 from calls.rings import reaching
@@ -93,6 +95,10 @@ async def call_me(caller: Caller, wish: CallMe) -> Json:
 
 async def notify_me(caller: Caller, wish: NotifyMe) -> Json:
     return await reaching.notify_me(await _person(caller, wish), wish)
+
+
+async def phone_call(caller: Caller, wish: phoning.PhoneCall) -> Json:
+    return await phoning.phone_call(await _token(caller), site_url(caller.request), wish, LONGEST_WAIT_S)
 
 
 async def join(caller: Caller, wish: Join) -> Json:
@@ -206,5 +212,6 @@ TOOLS = {
         NotifyMe,
         notify_me,
     ),
+    "phone_call": Tool(phoning.DESCRIPTION, phoning.PhoneCall, phone_call),
     "leave": in_session("Leave the call, once the person has said goodbye.", requests.Leave, presence.leave),
 }

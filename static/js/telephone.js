@@ -1,0 +1,3 @@
+import { redrawOn } from "./redrawing.js";
+
+redrawOn("telephone", ["telephone"]);
