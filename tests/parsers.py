@@ -16,15 +16,21 @@ from pydantic import ValidationError
 from billing.money import parse_usd
 from billing.views import NOT_TEXT
 from calls.conversations import journal
+from calls.livekit import person
+from calls.livekit.link import CHAT_TOPIC, Packet
 from calls.operators import images, requests, visuals
 from calls.operators.presence import INVITE_LINK
 from calls.room.scrub import scrubbed
 from calls.runtime.terms import Fixes
+from calls.speech.audio import Resampler
+from calls.speech.mulaw import from_mulaw
 from calls.speech.recognition.terms import terms_in
 from calls.speech.text.speakable import clauses
 from calls.telegram import chat, layout
+from calls.telephone import numbers
 from calls.transports.controls import CONTROLS
 from calls.transports.frames import Frames
+from calls.transports.telephone import EVENTS
 from tests.room.conversations import BASE, REMOVE, Call
 from tests.room.stage import Stage
 from tests.speech.test_vocabulary import steered
@@ -240,3 +246,30 @@ def backup(text):
     archive.checked_header(path := saved("backup", gzip.compress(raw(text), 1)))
     for _, rows in archive.tables(path):
         list(rows)
+
+
+@parser(
+    15_000,
+    'vh.control {"type": "talk", "held": true}',
+    'delta.decide {"id": "d1", "verdict": "other", "text": "\\u00e9", "option": 1}',
+    f'{CHAT_TOPIC} {{"text": "Hello"}}',
+)
+def livekit_packet(text):
+    topic, _, data = text.partition(" ")
+    person._control(Packet(printable(topic), raw(data), "delta"))
+
+
+@parser(
+    16_384,
+    {"event": "start", "start": {"streamSid": "MZ1", "callSid": "CA1", "customParameters": {"token": "t"}}},
+    {"event": "media", "media": {"payload": "/38A/w=="}, "mark": {"name": "2400"}, "dtmf": {"digit": "#"}},
+)
+def carrier_frame(text):
+    if media := Frames(None, None)._control(raw(text).decode(errors="replace"), EVENTS).media:
+        Resampler(8000, 24_000)(from_mulaw(media.payload))
+
+
+@parser(200, "+1 (202) 555-0142", "0049 (0)30 901820")
+def telephone_number(text):
+    numbers.price_items(number := numbers.parsed(text, "DE"))
+    numbers.written(number)

@@ -20,7 +20,7 @@ from tests.clients import Person, events_of, until
 from tests.pager import paging
 from tests.sound import said
 
-PEOPLE = 24
+PEOPLE, MOST_AT_ONCE = 12, 6
 SAMPLE_EVERY_S = 5
 SETTLES_IN_S = 330  # an ended room stays readable for 300 s, so until then they pile up by design
 ENDINGS = ("hang-up", "agent leaves first", "dropped", "dropped and rejoined", "hang-up over a say")
@@ -73,7 +73,8 @@ async def short_call(person, number, sound):
             await agent.do("status", doing=fresh_sentence())
             await phone.speak(sound)
             await agent.next()
-            await agent.status_of(await agent.say(f"Number {number}."), "spoken")
+            await agent.say(f"Number {number}.")
+            await until(lambda: phone.lines("operator"), 60)
             if number % 3 == 0:
                 await agent.do("decide", question="Go on?", options=["Yes", "No"])
             if ending == "agent leaves first":
@@ -94,8 +95,9 @@ async def short_call(person, number, sound):
 
 
 async def make_calls(people, calls, seconds):
-    """At an even pace. Returns how each went."""
+    """At an even pace. A machine that cannot keep it makes the run longer. Returns how each went."""
     sound, outcomes, began, free = said("cards-001"), Counter(), time.monotonic(), asyncio.Queue()
+    gap_s, room = seconds / calls, asyncio.Semaphore(MOST_AT_ONCE)
     for person in people:
         free.put_nowait(person)
 
@@ -107,10 +109,12 @@ async def make_calls(people, calls, seconds):
             print(f"Call {number} failed: {error!r}", *traceback.format_tb(error.__traceback__)[1:3], sep="\n")
             outcomes["failed"] += 1
         free.put_nowait(person)
+        room.release()
 
     async with asyncio.TaskGroup() as under_way:
         for number in range(calls):
-            await asyncio.sleep(began + number * seconds / calls - time.monotonic())
+            await asyncio.sleep(max(began + number * gap_s - time.monotonic(), 0.9 * gap_s))
+            await room.acquire()
             under_way.create_task(make(number, await free.get()))
     for person in people:  # a dropped call would wait for its person, but gives way to a new one
         async with person.calling(await reserve(person)) as phone:
@@ -140,10 +144,11 @@ async def soak(stack, tokens, calls, seconds):
         print(" " * 22 + "".join(f"{name:>14}" for name in MAY_GROW))
         row("At rest, before", before := figures.now())
         calling = asyncio.create_task(make_calls([Person(http, stack.url, key) for key in tokens], calls, seconds))
-        for elapsed_s in range(SAMPLE_EVERY_S, seconds + 1, SAMPLE_EVERY_S):
-            await asyncio.sleep(SAMPLE_EVERY_S)
+        for elapsed_s in itertools.count(SAMPLE_EVERY_S, SAMPLE_EVERY_S):
+            if (await asyncio.wait([calling], timeout=SAMPLE_EVERY_S))[0]:
+                break
             sample = figures.now()
-            if elapsed_s > SETTLES_IN_S and not calling.done():
+            if elapsed_s > SETTLES_IN_S:
                 settled.append(sample)
             if elapsed_s % 60 == 0:
                 row(f"Minute {elapsed_s // 60}", sample)
@@ -160,7 +165,7 @@ async def soak(stack, tokens, calls, seconds):
         await asyncio.sleep(SETTLES_IN_S)
         row("At rest, after", after := figures.now())
     print("The tasks that remain:", dict(figures.tasks()))
-    print(f"{outcomes['done']} calls done, {outcomes['failed']} failed.")
+    print(f"{outcomes['done']} calls done in {elapsed_s / 60:.0f} minutes, {outcomes['failed']} failed.")
     growing += grown(before, after, MAY_REMAIN)
     print(f"Grown: {'; '.join(dict.fromkeys(growing))}." if growing else "Flat.")
     return not (growing or outcomes["failed"])
