@@ -1,0 +1,164 @@
+"""A server as an operator runs it: with an HTTPS address, metrics and a log in JSON."""
+
+import asyncio
+import contextlib
+import json
+import re
+import socket
+import sqlite3
+import subprocess
+import sys
+
+import aiohttp
+import pytest
+from django.conf import settings
+from django.test import RequestFactory
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.clients import Api, Person, until
+from tests.processes import ROOT, Install, free_port
+from tests.sound import at_peak, clip
+from voicehook.https import PROTOCOL, LoopbackMiddleware, client_address
+from voicehook.refusal import Refusal
+
+pytestmark = pytest.mark.xdist_group("deployment")
+
+SITE = "https://voice.test"
+
+
+@pytest.fixture(scope="module")
+def deployed(tmp_path_factory):
+    settings = {"VOICEHOOK_URL": SITE, "VOICEHOOK_METRICS_PORT": free_port(), "VOICEHOOK_LOG_FORMAT": "json"}
+    install = Install(tmp_path_factory.mktemp("deployed"), **settings)
+    install.keys = install.tokens("zebedee", "second")
+    with install.serving() as server:
+        install.url, install.metrics_url = server.url, f"http://127.0.0.1:{settings['VOICEHOOK_METRICS_PORT']}"
+        yield install
+
+
+@pytest.fixture
+async def http():
+    async with aiohttp.ClientSession() as session:
+        yield session
+
+
+async def scrape(http, install, once=lambda figures: True):
+    """Each sample by its name and its labels' values, with `voicehook_` left off."""
+    async with asyncio.timeout(60):
+        while True:
+            families = text_string_to_metric_families(await Api(http, install.metrics_url).ok("GET", "/metrics"))
+            figures = {
+                " ".join([sample.name.removeprefix("voicehook_"), *sample.labels.values()]): sample.value
+                for family in families
+                for sample in family.samples
+            }
+            if once(figures):
+                return figures
+            await asyncio.sleep(0.1)
+
+
+async def logged(install, message):
+    def entries():
+        lines = install.log.read_text().splitlines()
+        return [json.loads(line) for line in lines if f'"message": "{message}"' in line]
+
+    return (await until(entries))[-1]
+
+
+def test_the_deployment_checks_pass_with_none_of_djangos_silenced(deployed):
+    command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level=WARNING"]
+    checked = subprocess.run(command, env=deployed.env, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stderr
+    assert all(check.startswith("axes.") for check in settings.SILENCED_SYSTEM_CHECKS)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "path", "status", "location", "is_strict"),
+    [
+        ("https", "/offline", 200, None, True),
+        ("http", "/offline?a=b", 301, f"{SITE}/offline?a=b", False),
+        ("http", "/healthz", 200, None, False),
+        (None, "/offline", 200, None, False),
+    ],
+)
+async def test_plain_http_is_sent_to_https_unless_it_stays_on_this_machine(
+    deployed, http, protocol, path, status, location, is_strict
+):
+    headers = {"X-Forwarded-Proto": protocol} if protocol else {}
+    async with http.get(deployed.url + path, headers=headers, allow_redirects=False) as reply:
+        assert (reply.status, reply.headers.get("Location")) == (status, location)
+        assert ("max-age=15552000" in reply.headers.get("Strict-Transport-Security", "")) == is_strict
+
+
+def test_plain_http_from_another_machine_is_not_taken_for_https():
+    request = RequestFactory().get("/", REMOTE_ADDR="192.0.2.1")
+    assert PROTOCOL not in LoopbackMiddleware(lambda request: request.META)(request)
+
+
+@pytest.mark.parametrize(
+    ("is_trusted", "forwarded", "address"),
+    [(False, "192.0.2.1", "127.0.0.1"), (True, "192.0.2.9, 192.0.2.1", "192.0.2.1"), (True, "", "127.0.0.1")],
+)
+def test_only_a_trusted_proxy_can_name_the_client(monkeypatch, is_trusted, forwarded, address):
+    monkeypatch.setattr(settings, "TRUST_FORWARDED_FOR", is_trusted)
+    assert client_address(RequestFactory().get("/", headers={"X-Forwarded-For": forwarded})) == address
+
+
+async def test_a_call_shows_in_the_metrics_and_the_log_without_its_words(deployed, http):
+    async with Person(http, deployed.url, deployed.keys[0]).calling() as phone:
+        agent = await phone.invite("Ottoline")
+        await phone.speak(at_peak(clip("word-yes").at(24_000)))
+        await agent.next()
+        await agent.status_of(await agent.say("Swordfish."), "spoken")
+        assert (await scrape(http, deployed))["calls_open"] == 1
+        await phone.hang_up()
+    figures = await scrape(http, deployed, lambda figures: not figures["calls_open"])
+    assert figures["calls_started_total pipeline"] == figures["calls_ended_total hangup"] == 1
+    lines = (await phone.person.record(phone.call))["transcript"]
+    for stage in ("silence", "recognition", "agent", "synthesis"):
+        recorded_ms = sum(line["timingsMs"].get(stage, 0) for line in lines)
+        assert figures[f"reply_stage_seconds_sum {stage}"] == pytest.approx(recorded_ms / 1000)
+    assert figures["event_loop_lag_seconds_count"] > 0 and figures["speech_pool_load"] > 0
+    assert "speech_pool_depth" in figures
+    assert ("process_resident_memory_bytes" in figures) == (sys.platform == "linux")
+
+    started, ended = await logged(deployed, "Call started"), await logged(deployed, "Call ended")
+    assert (started["call"], ended["call"], ended["reason"]) == (phone.call["callId"], phone.call["callId"], "hangup")
+    assert not re.search("swordfish|zebedee|ottoline", f"{figures} {deployed.log.read_text()}", re.IGNORECASE)
+
+
+async def test_a_ring_shows_with_its_outcome(deployed, http):
+    person = Person(http, deployed.url, deployed.keys[1])
+    ring = await person.ok("POST", "/push/test")
+    assert (await scrape(http, deployed))["rings_open"] == 1
+    await person.ok("POST", f"/voice/rings/{ring['id']}/decline")
+    figures = await scrape(http, deployed)
+    assert (figures["rings_open"], figures["rings_ended_total declined"]) == (0, 1)
+    ended = await logged(deployed, "Ring ended")
+    assert (ended["ring"], ended["outcome"]) == (ring["id"], "declined")
+
+
+async def test_a_report_that_cannot_be_charged_shows_as_lag(deployed, http):
+    await scrape(http, deployed, lambda figures: figures["settlement_lag_seconds"] == 0)
+    with contextlib.closing(sqlite3.connect(deployed.data / "voicehook.sqlite3", timeout=30)) as database:
+        database.executescript("""
+            CREATE TRIGGER broken BEFORE INSERT ON billing_receipt BEGIN SELECT RAISE(ABORT, 'no'); END;
+            INSERT INTO billing_report (account_id, key, origin, provider, item, unit, quantity, cost_microusd, at)
+            SELECT id, 'k', 'o', 'p', 'i', '', 0, 1, datetime('now', '-1 hour') FROM accounts_account
+            WHERE username = 'owner';
+        """)
+    figures = await scrape(http, deployed)
+    assert (figures["unsettled_reports"], figures["database_up"]) == (1, 1)
+    assert figures["settlement_lag_seconds"] >= 3600
+
+
+async def test_metrics_are_not_on_the_public_port(deployed, http):
+    assert (await Api(http, deployed.url).ask("GET", "/metrics")).status == 404
+
+
+def test_a_metrics_port_that_is_taken_is_refused_with_advice(monkeypatch):
+    from calls.monitoring import metrics
+
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Refusal, match="VOICEHOOK_METRICS_PORT"):
+        monkeypatch.setattr(settings, "METRICS_PORT", taken.getsockname()[1])
+        metrics.serve()
