@@ -39,6 +39,7 @@ class People:
     def joined(self, person: Person) -> None:
         if person.is_guest and sum(other.is_guest for other in self._roster.people.values()) >= MOST_GUESTS:
             raise Refusal(429, "room_full", f"{MOST_GUESTS} guests are in this call already.")
+        self._clock.cancel("nobody came")
         if self._clock.is_set("empty"):
             self._clock.cancel("empty")
             self._outbox.send(Company("human_rejoined"), self._roster.operators)
@@ -68,6 +69,9 @@ class People:
             grace_s = EMPTY_LIVE_ROOM_S if self._voice.mode == "live" else grace_s
             self.await_return(self._clock.now + grace_s)
             self._outbox.send(Company("human_left", grace_s), self._roster.operators)
+
+    def await_first(self) -> None:
+        self._clock.after(EMPTY_ROOM_S, "nobody came", lambda: self._end("never_connected"))
 
     def await_return(self, until: float) -> None:
         self._clock.after(until - self._clock.now, "empty", lambda: self._end("idle_no_human"))

@@ -269,7 +269,10 @@ class LiveRoom:
         memory, numbered_after = recalled.memory, (self.call.term - 1) * NUMBERS_A_TERM
         self.terms.learn(memory.terms)
         last_alive_at = min(self.call.lease_until.timestamp(), self._now())
-        restore(self._room, memory, numbered_after=numbered_after, empty_since=last_alive_at)
+        if self.is_revived:
+            restore(self._room, memory, numbered_after=numbered_after, empty_since=last_alive_at)
+        else:
+            self._room.people.await_first()
         self._room.outbox.take()  # everybody knows of these arrivals already
         for session, kept in memory.mailboxes.items():
             self.mailboxes[session] = Mailbox.restored(kept, recalled.stored, numbered_after)

@@ -56,10 +56,11 @@ function dropHalfHeard(isMeant) {
   for (const [id, { line }] of items) if (isHalfHeard(line) && isMeant(line)) remove(id);
 }
 
+const notSent = () => [...unconfirmed].map((id) => items.get(id).line).filter((line) => line.sending === "failed");
+
 /** What was typed and is not in the record goes back into the box. It is not sent unasked: an agent may have it. */
 function offerAgain() {
-  const lost = [...unconfirmed].map((id) => items.get(id).line).filter((line) => line.sending === "failed");
-  const fresh = lost.filter((line) => !line.offered);
+  const fresh = notSent().filter((line) => !line.offered);
   if ($("typed").value || !fresh.length) return;
   $("typed").value = fresh.map((line) => line.text).join(" ");
   for (const line of fresh) line.offered = true;
@@ -102,6 +103,7 @@ $("typing").onsubmit = (event) => {
   if (new Blob([JSON.stringify(control)]).size > LARGEST_FRAME_BYTES) {
     return update({ problem: gettext("That is too long. Send it in parts of 16 KB.") });
   }
+  for (const failed of notSent()) if (control.text.includes(failed.text)) remove(failed.id);
   const id = `typed-${++typedCount}`;
   send(control);
   unconfirmed.add(id);
