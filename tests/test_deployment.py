@@ -156,9 +156,8 @@ async def test_metrics_are_not_on_the_public_port(deployed, http):
     assert (await Api(http, deployed.url).ask("GET", "/metrics")).status == 404
 
 
-def test_a_metrics_port_that_is_taken_is_refused_with_advice(monkeypatch):
+def test_a_metrics_port_that_is_taken_is_refused_with_advice():
     from calls.monitoring import metrics
 
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Refusal, match="VOICEHOOK_METRICS_PORT"):
-        monkeypatch.setattr(settings, "METRICS_PORT", taken.getsockname()[1])
-        metrics.serve()
+        metrics.serve(*taken.getsockname())

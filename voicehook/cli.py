@@ -49,7 +49,7 @@ def serve_metrics() -> None:
     if settings.METRICS_PORT:
         from calls.monitoring import metrics
 
-        metrics.serve()
+        metrics.serve(settings.METRICS_HOST, settings.METRICS_PORT)
 
 
 def print_link(name: str, code: str) -> None:

@@ -6,7 +6,6 @@ Labels come from fixed sets in the code, and never from what a person or an agen
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.conf import settings
 from django.db import Error, connection, transaction
 from django.db.models import Count, Min
 from django.dispatch import receiver
@@ -28,14 +27,14 @@ RINGS_STARTED = Counter("voicehook_rings_started", "Rings and notices.", ["kind"
 RINGS_ENDED = Counter("voicehook_rings_ended", "Rings that ended.", ["outcome"])
 
 
-def serve() -> None:
+def serve(host: str, port: int) -> None:
     """On a port and threads of its own, which the proxy knows nothing of."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     for reason in MESSAGES:
         CALLS_ENDED.labels(reason)  # or `increase()` would miss the first of each
     REGISTRY.register(Backlog())
     try:
-        start_http_server(settings.METRICS_PORT, settings.METRICS_HOST)
+        start_http_server(port, host)
     except OSError as error:
         advice = "Give each process its own VOICEHOOK_METRICS_PORT, and check VOICEHOOK_METRICS_HOST."
         raise Refusal(503, "unhealthy", f"Cannot serve metrics: {error.strerror}. {advice}") from None
