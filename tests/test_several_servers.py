@@ -30,7 +30,7 @@ MCP = {"Accept": "application/json, text/event-stream", "Mcp-Session-Id": "a cli
 
 @pytest.fixture(scope="module")
 def system(tmp_path_factory):
-    with cluster(tmp_path_factory.mktemp("cluster"), accounts=24, VOICEHOOK_MAX_CALLS=MOST_CALLS) as system:
+    with cluster(tmp_path_factory.mktemp("cluster"), accounts=26, VOICEHOOK_MAX_CALLS=MOST_CALLS) as system:
         yield system
     assert not re.search("File |Timeout", log := system.log()), log
 
@@ -148,6 +148,18 @@ async def test_a_guest_on_another_server_speaks_hears_and_leaves(system, http):
             async with Person(http, url).socket(admission) as again:
                 assert (await again.receive_json())["reason"] == "ticket_used"
         await phone.hang_up()
+
+
+async def test_the_room_follows_an_owner_who_is_alone_to_another_server(system, http):
+    first, second = (Person(http, url, system.tokens[-1]) for url in system.urls)
+    system.tokens.pop()
+    async with first.calling() as earlier:
+        agent = await earlier.invite(url=system.proxy)
+        async with second.calling(await first.ok("POST", f"/voice/calls/{earlier.call['callId']}/tickets")) as phone:
+            assert (await until(lambda: earlier.frames_of("ended")))[0]["reason"] == "replaced"
+            await phone.type("Over here.")
+            assert ((await agent.next())["text"], trunk_ends(system)) == ("Over here.", 0)
+            await phone.hang_up()
 
 
 async def test_a_guest_who_floods_another_server_is_cut_off_alone(system, http):

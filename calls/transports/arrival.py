@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from redis import RedisError
 
@@ -15,7 +16,7 @@ from calls.models import Call, Ticket
 from calls.runtime.engines import load_for
 from calls.runtime.languages import downloads_for_call
 from calls.runtime.live import LiveRoom
-from calls.runtime.switchboard import in_room, switchboard
+from calls.runtime.switchboard import in_room, owner_identity, switchboard
 from calls.transports.browser import BrowserSocket
 from calls.transports.frames import Frames
 from calls.transports.trunk import LOST, trunk_end
@@ -34,10 +35,10 @@ async def take_call(frames: Frames, call_id: str, key: str) -> None:
 async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> None:
     ticket = await in_database(_good_ticket, call_id, key)
     if ticket and ticket.call.state == Call.State.RESERVED:
-        await _prepare_for(ticket)
-    elif ticket and ticket.call_id not in switchboard.rooms:
+        await _prepare_to_start(ticket)
+    elif ticket and not isinstance(await switchboard.locate(ticket.call_id), LiveRoom):
         try:
-            if await _carry_to_room(frames, ticket, key):
+            if not await _bring_room_here(ticket) and await _carry_to_room(frames, ticket, key):
                 return
         except RedisError:
             await frames.close(LOST)
@@ -48,26 +49,29 @@ async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> Non
 def _good_ticket(call_id: str, key: str) -> Ticket | None:
     """Redeeming says what is wrong with any other."""
     good = Ticket.objects.select_related("call__account").filter(used=False, expires_at__gt=timezone.now())
-    ticket = good.filter(digest=digest(key)).first()
+    ticket = good.exclude(call__state=Call.State.ENDED).filter(digest=digest(key)).first()
     return ticket if ticket and str(ticket.call_id) == call_id else None
 
 
-async def _prepare_for(ticket: Ticket) -> None:
-    """This server will hold the room, so it needs the space and the models. The ticket outlasts a download."""
+async def _prepare_to_start(ticket: Ticket) -> None:
+    try:
+        await _prepare_to_hold(ticket)
+    except Refusal as refusal:
+        await in_database(end_calls, _reserved(ticket), refusal.reason)
+        raise
+
+
+async def _prepare_to_hold(ticket: Ticket) -> None:
+    """A room needs space and models. The ticket outlasts a download."""
     call = ticket.call
-    reserved = Call.objects.filter(pk=call.pk, state=Call.State.RESERVED)
 
     def admit() -> VoiceSettings:
-        try:
-            require_capacity(Call.objects.filter(state=Call.State.LIVE), needs_models=not call.is_duplex)
-        except Refusal as busy:
-            end_calls(reserved, busy.reason)
-            raise
+        require_capacity(Call.objects.filter(state=Call.State.LIVE), needs_models=not call.is_duplex)
         return VoiceSettings.of(call.account)
 
     def prolong() -> None:
         until = timezone.now() + TICKET_LIFETIME
-        reserved.update(lease_until=until)
+        _reserved(ticket).update(lease_until=until)
         Ticket.objects.filter(pk=ticket.pk).update(expires_at=until)
 
     async def keep_ticket() -> None:
@@ -82,6 +86,32 @@ async def _prepare_for(ticket: Ticket) -> None:
     preferences = await in_database(admit)
     if not call.is_duplex:
         await first_of(load(), keep_ticket())
+
+
+def _reserved(ticket: Ticket) -> QuerySet[Call]:
+    return Call.objects.filter(pk=ticket.call_id, state=Call.State.RESERVED)
+
+
+async def _bring_room_here(ticket: Ticket) -> bool:
+    """For an owner who is alone in the call, whose audio then need not cross Redis."""
+    if ticket.guest_name or not ticket.call.revivable:
+        return False
+    try:
+        await _prepare_to_hold(ticket)
+    except Refusal:
+        return False
+    is_free = await _let_go_unless_shared(ticket.call_id)
+    return is_free and isinstance(await switchboard.locate(ticket.call_id), LiveRoom)
+
+
+@in_room
+async def _let_go_unless_shared(live: LiveRoom) -> bool:
+    if live.lines.keys() - {owner_identity(live.call)}:
+        return False
+    for earlier in list(live.lines.values()):
+        live.disconnect(earlier, "replaced")  # or it would be told to connect again, and take the call back
+    await live.hand_over()
+    return True
 
 
 async def _carry_to_room(frames: Frames, ticket: Ticket, key: str) -> bool:

@@ -16,17 +16,21 @@ UPGRADE = (
     "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: " + "A" * 22 + "=="
 )
 
+unruly_ports = set()
+
 
 @contextlib.asynccontextmanager
-async def raw(url, request, headers):
+async def raw(url, request, headers, version="1.1"):
     plain = socket.socket()
     plain.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     plain.connect(("127.0.0.1", urlsplit(url).port))
+    unruly_ports.add(port := plain.getsockname()[1])
     reader, writer = await asyncio.open_connection(sock=plain)
-    writer.write(f"{request} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode())
+    writer.write(f"{request} HTTP/{version}\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode())
     try:
         yield reader, writer
     finally:
+        unruly_ports.remove(port)
         writer.transport.abort()
 
 
@@ -40,10 +44,12 @@ async def deaf_socket(url, call):
 
 @pytest.fixture
 def backlog(monkeypatch):
-    """What the server held for a client, each time that it looked."""
+    """What the server held for an unruly client, each time that it looked."""
     seen, measure = [], bounded_daphne._unsent_bytes
 
     def watched(transport):
+        if transport.getPeer().port not in unruly_ports or transport.disconnected:
+            return 0
         transport.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)  # or the kernel would take megabytes
         seen.append(measure(transport))
         return seen[-1]
@@ -97,12 +103,13 @@ async def test_an_agents_stream_that_is_never_read_is_cut_off(url, phone, agent,
     assert max(backlog) < 20_000 + 2 * 2**16
 
 
-async def test_a_slow_reader_gets_a_large_file_whole(agent, http, url, backlog, monkeypatch):
+async def test_a_slow_reader_gets_a_large_file_whole(agent, url, backlog, monkeypatch):
     monkeypatch.setattr(bounded_daphne, "STALLED_READER_S", 30)
     content = bytes(range(256)) * 1000
     stored = await agent.ok("POST", "/api/bridge/upload?name=a.bin", data=content)
-    async with http.get(f"{url}/api/bridge/file/{stored['file_id']}", headers=agent.headers) as reply:
-        assert await reply.read() == content
+    download = f"GET /api/bridge/file/{stored['file_id']}"
+    async with raw(url, download, f"Authorization: Bearer {agent.key}", "1.0") as (reader, _):
+        assert (await reader.read()).partition(b"\r\n\r\n")[2] == content
     assert 20_000 < max(backlog) < 20_000 + 2 * 2**16
 
 
