@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 # Most pauses are over sooner, and cost nothing. No turn ends before it has passed.
 SEND_AFTER_S = 0.08
+MOST_URGENT_PHRASES = 3
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ class Listener:
         self._microphone.waiting.clear()
         self._take([Abandon(phrase) for phrase in self._jobs])
 
+    @property
+    def _urgency(self) -> Priority:
+        """Speech that comes faster than anyone talks waits behind that of other calls."""
+        waiting = sum(not phrase.caption_only for phrase in self._jobs)
+        return Priority.PHRASE if waiting < MOST_URGENT_PHRASES else Priority.CAPTION
+
     def _judged(self, window: Samples, voice_chance: float) -> None:
         self._overhear(window)
         self._take(self._turns.hear(window, voice_chance))
@@ -127,7 +134,7 @@ class Listener:
         if (remote := self._ears.remote) and not (remote.is_lost or phrase.caption_only):
             job = asyncio.create_task(self._recognise_remotely(remote, phrase, vocabulary, abandoned))
         else:
-            job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else Priority.PHRASE, recognise)
+            job = self._engine.pool.run(Priority.CAPTION if phrase.caption_only else self._urgency, recognise)
         job.add_done_callback(finish)
         self._jobs[phrase] = job, abandoned
 
@@ -136,9 +143,11 @@ class Listener:
     ) -> Heard:
         """A quick local recogniser listens too, because it tells the end of a turn better than a full stop does."""
 
+        urgency = self._urgency
+
         def listen_here() -> asyncio.Future[Recognition]:
             hear = self._ears.recogniser.recognise
-            return self._engine.pool.run(Priority.PHRASE, lambda: hear(phrase.sound, vocabulary, abandoned))
+            return self._engine.pool.run(urgency, lambda: hear(phrase.sound, vocabulary, abandoned))
 
         here = listen_here() if self._ears.is_quick else None
         try:
