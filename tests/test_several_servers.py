@@ -30,7 +30,9 @@ MCP = {"Accept": "application/json, text/event-stream", "Mcp-Session-Id": "a cli
 
 @pytest.fixture(scope="module")
 def system(tmp_path_factory):
-    with cluster(tmp_path_factory.mktemp("cluster"), accounts=26, VOICEHOOK_MAX_CALLS=MOST_CALLS) as system:
+    # With so many threads, a slow test machine never counts as a full one.
+    settings = {"VOICEHOOK_MAX_CALLS": MOST_CALLS, "VOICEHOOK_SPEECH_THREADS": 16}
+    with cluster(tmp_path_factory.mktemp("cluster"), accounts=26, **settings) as system:
         yield system
     assert not re.search("File |Timeout", log := system.log()), log
 
