@@ -87,6 +87,7 @@ async def test_a_sample_restores_and_answers_as_it_did(tmp_path, database, sampl
             for path, answer in known["answers"].items():
                 assert as_far_as(answer, await person.ok("GET", path)) == answer, path
             assert known["secrets"]["webhook"] in await browser.ok("GET", "/settings/rings")
+            assert known["telephone"] in await browser.ok("GET", "/settings/telephone")
             await until(lambda: bot.reader)  # so its token was decrypted
 
             assert (await person.ok("POST", "/usage/costs", known["cost"]))["duplicate"]

@@ -20,6 +20,7 @@ from calls.privacy.retention import ROWS_AT_ONCE, THREADS_AT_ONCE, settled_phone
 from calls.revoking import cut_off
 from calls.rings import ringing
 from calls.telegram.binding import unbind
+from calls.telephone import life
 from voicehook import news
 from voicehook.refusal import Refusal
 from voicehook.scrubbing import empty_write_ahead_log
@@ -80,8 +81,8 @@ def erase_account(account: Account) -> None:
 
 def _erase_phone_calls(account: Account) -> None:
     """One that is yet to be paid for, or that a limit still counts, stays without whom it went to."""
-    unended = account.phone_calls.exclude(state=PhoneCall.State.ENDED)
-    unended.update(state=PhoneCall.State.ENDED, reason="hangup", brief=None, due_at=timezone.now())  # then hung up
+    for phone in account.phone_calls.exclude(state=PhoneCall.State.ENDED):
+        life.end(phone, "cancelled")
     settled_phone_calls().filter(account=account).delete()
     account.phone_calls.exclude(purpose=PhoneCall.Purpose.VERIFY).update(number="", detail="", reply="")
 

@@ -54,7 +54,8 @@ class CarrierForm(forms.ModelForm[Carrier]):
             raise forms.ValidationError(refusal.detail) from None
 
     def clean_countries(self) -> str:
-        codes = {"GB" if code == "UK" else code for code in re.findall(r"[^\s,;]+", self["countries"].data.upper())}
+        typed = re.findall(r"[^\s,;]+", self.cleaned_data["countries"].upper())
+        codes = {"GB" if code == "UK" else code for code in typed}
         if unknown := codes - phonenumbers.SUPPORTED_REGIONS:
             raise forms.ValidationError(f"Not a country's two-letter code: {', '.join(sorted(unknown))}.")
         own = self.cleaned_data.get("number")

@@ -11,7 +11,6 @@ import re
 import tempfile
 import tomllib
 import uuid
-from pathlib import Path
 
 import aiohttp
 
@@ -19,12 +18,15 @@ import tests.conftest  # noqa: F401 (the stand-ins import models)
 from tests.clients import Api, Person, until
 from tests.machine import Machine
 from tests.notifiers import Hook, PushService
-from tests.processes import ROOT, Install
+from tests.processes import ROOT, Install, free_port
 from tests.providers.chat import OpenAI
+from tests.providers.twilio import ACCOUNT_SID, OWN_NUMBER, Twilio
 from tests.server.crowd import CHART
+from tests.stored import FOLDER, succeed
 from tests.telegram import stand_in
 
 RELEASE = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+PORT = free_port()
 PASSWORD = "a sample password"
 WORDS = "Prüfe die Übersicht 🧪, and “quote” \\ <b>this</b>."
 
@@ -32,7 +34,7 @@ WORDS = "Prüfe die Übersicht 🧪, and “quote” \\ <b>this</b>."
 @contextlib.asynccontextmanager
 async def browser_at(link):
     async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as http:
-        await Api(http, "").ok("GET", link)
+        await post(Api(http, ""), link)
         yield Api(http, link.partition("/signin")[0])
 
 
@@ -40,7 +42,7 @@ async def post(browser, path, shown_at=None, **fields):
     """A form that must be taken."""
     token = re.search(r'csrfmiddlewaretoken" value="(\w+)"', await browser.ok("GET", shown_at or path))[1]
     reply = await browser.ask("POST", path, data={"csrfmiddlewaretoken": token, **fields}, allow_redirects=False)
-    assert reply.status == 302, re.findall(r'(?:errorlist|role="alert").*', reply.body)
+    assert reply.status == 302, (reply.status, re.findall(r'(?:errorlist|role="alert").*', reply.body))
 
 
 async def eventually(ask):
@@ -74,6 +76,18 @@ async def settle_in(person, browser, hook, push):
     await post(browser, "/settings/rings/webhooks", "/settings/rings", url=f"{hook.origin}/hook")
     hook.secret = re.search(r"whsec_[\w+/=]+", await browser.ok("GET", "/settings/rings"))[0]
     await push.subscribe(person)
+
+
+async def verify_a_telephone(admin, browser, twilio):
+    carrier = {"account_sid": ACCOUNT_SID, "auth_token": twilio.key, "number": OWN_NUMBER, "countries": "US"}
+    carrier["longest_minutes"] = "15"
+    await post(admin, "/admin/calls/carrier/add/", **carrier)
+    await post(admin, "/admin/calls/carrier/1/change/", **carrier, price_US="0.02", price_incoming="0.01")
+    await post(browser, page := "/settings/telephone", change="verify", number="(202) 555-0143")
+    code = re.search(r'pairing-code"[^>]*>(\d+)', await browser.ok("GET", page))[1]
+    await (await twilio.ringing()).answer().key_in(code).over()
+    await post(browser, page, change="pin", pin="407193")
+    await post(browser, page, change="do not ring")
 
 
 async def pair(browser):
@@ -135,14 +149,12 @@ async def leave_work_in_flight(person, machine, hook, push):
     await until(lambda: any(post.content["type"].startswith("ring") for post in hook.posts))
 
 
-async def make(install, telegram, folder):
+async def make(install, telegram, twilio):
     def run(*arguments):
-        done = install.run(*arguments)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.split()[-1]
+        return succeed(install, *arguments).split()[-1]
 
     async with contextlib.AsyncExitStack() as stack:
-        enter, url = stack.enter_async_context, stack.enter_context(install.serving()).url
+        enter, url = stack.enter_async_context, stack.enter_context(install.serving(PORT)).url
         admin = await enter(browser_at(run("link", "owner")))
         browser = await enter(browser_at(run("adduser", "caller", "--limit", "12.50")))
         person = Person(browser.http, url, run("token", "caller"))
@@ -151,6 +163,7 @@ async def make(install, telegram, folder):
 
         await administer(admin, account_id, await enter(OpenAI("It is fine.")))
         await settle_in(person, browser, hook, push)
+        await verify_a_telephone(admin, browser, twilio)
         machine, bot = await pair(browser), await telegram.bind(person)
         cost = {"eventId": "e1", "provider": "carrier", "item": "minutes", "costMicrousd": 1_234_567}
         await person.ok("POST", "/usage/costs", cost)
@@ -169,20 +182,23 @@ async def make(install, telegram, folder):
             "keys": {"caller": person.key, "owner": visitor.key, "machine": machine.key},
             "secrets": {"webhook": hook.secret, "bot": bot.token},
             "cost": cost,
+            "telephone": "+1 202-555-0143",
             "past_call": call_id,
             "running_call": running.call["callId"],
             "wallet": (await person.ok("GET", f"/users/{account_id}/spend"))["walletMicrousd"],
             "answers": {path: await person.ok("GET", path) for path in paths},
         }
-        await asyncio.to_thread(run, "backup", folder / f"{RELEASE}.jsonl.gz")
-        (folder / f"{RELEASE}.json").write_text(json.dumps(known, ensure_ascii=False, indent=1) + "\n", "utf-8")
+        await asyncio.to_thread(run, "backup", FOLDER / f"{RELEASE}.jsonl.gz")
+        (FOLDER / f"{RELEASE}.json").write_text(json.dumps(known, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 
 async def main():
     with tempfile.TemporaryDirectory() as scratch:
-        async with stand_in() as telegram:
-            install = Install(scratch, VOICEHOOK_TELEGRAM_URL=telegram.url, VOICEHOOK_PRIVATE_HOSTS="127.0.0.1")
-            await make(install, telegram, Path(__file__).parent)
+        url = f"http://127.0.0.1:{PORT}"
+        async with aiohttp.ClientSession() as http, stand_in() as telegram, Twilio(http, url) as twilio:
+            stand_ins = {"VOICEHOOK_TELEGRAM_URL": telegram.url, "VOICEHOOK_TWILIO_URL": twilio.address}
+            install = Install(scratch, VOICEHOOK_URL=url, VOICEHOOK_PRIVATE_HOSTS="127.0.0.1", **stand_ins)
+            await make(install, telegram, twilio)
 
 
 if __name__ == "__main__":
