@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import logging
 import shutil
 import socket
 import subprocess
@@ -18,6 +19,8 @@ from tests.processes import free_port, running, wait_for
 
 KEY, SECRET = "test-key", "a secret for tests, long enough for HS256"
 FRAME = RATE_HZ // 100
+
+logging.getLogger("livekit").setLevel(logging.CRITICAL)
 
 # LiveKit tells its clients of public STUN servers unless it is given one. This one never answers.
 NO_STUN = socket.socket(type=socket.SOCK_DGRAM)

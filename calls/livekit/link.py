@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -93,7 +93,7 @@ class Link:
         self._overflow = Allowance(1, 10, "")
         self._arrived, self._lost = asyncio.Event(), asyncio.Event()
 
-    async def open(self, methods: dict[str, Callable[[Packet], Awaitable[Json]]]) -> None:
+    async def open(self, methods: Mapping[str, Callable[[Packet], Awaitable[Json]]]) -> None:
         await server.create_room(self.name)
         on = self._delta.on
         on("participant_active", self._greet)
@@ -101,7 +101,7 @@ class Link:
         on("local_track_subscribed", lambda _: self.is_heard.set())
         on("track_published", lambda _, participant: self._greet(participant))
         for event in ("track_subscribed", "track_unsubscribed", "track_muted", "track_unmuted"):
-            on(event, lambda *_: self._take(MicrophoneChanged()))  # type: ignore[arg-type]
+            on(event, lambda *_: self._take(MicrophoneChanged()))
         self._delta.register_text_stream_handler(CHAT_TOPIC, lambda reader, _: self._take_chat(reader))
         await self._connect(self._delta, DELTA, tokens.for_delta(self.name), self.voice)
         for name, method in methods.items():

@@ -11,13 +11,13 @@ import sys
 import jwt
 import pytest
 from django.core.exceptions import ImproperlyConfigured
-from django.test import override_settings
 from livekit.api import AccessToken
 
 from calls.livekit import server, service
 from calls.livekit.doctor import check_livekit
 from calls.models import LiveKitRoom
 from tests.clients import Agent, Api, until
+from tests.server.gateways import using_livekit
 from tests.webrtc import KEY, SECRET, agent_query, guest_ticket, ticket_query
 from voicehook.database import in_database
 from voicehook.environment import read_environment
@@ -27,22 +27,19 @@ DRAWING = '<svg xmlns="http://www.w3.org/2000/svg"><circle r="4"/></svg>'
 
 
 @pytest.fixture
-def livekit_is_down():
+async def livekit_is_down(url, monkeypatch):
+    monkeypatch.setattr("calls.livekit.service.TEND_EVERY_S", 0.2)
+    monkeypatch.setattr("calls.livekit.gateway.LOOK_EVERY_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"ws://127.0.0.1:{deaf.getsockname()[1]}"
-        with override_settings(LIVEKIT_URL=address, LIVEKIT_API_KEY=KEY, LIVEKIT_API_SECRET=SECRET):
+        async with using_livekit(LIVEKIT_URL=address, LIVEKIT_API_KEY=KEY, LIVEKIT_API_SECRET=SECRET):
             yield address
 
 
 @pytest.fixture
-async def anyone(url, http, livekit_is_down):
-    """Its gateways are ended while they still have their settings."""
-    yield Api(http, url)
-    await in_database(LiveKitRoom.objects.all().delete)
-    for gateway in list(service.gateways.values()):
-        gateway.dismiss()
-    await until(lambda: not service.gateways)
+def anyone(url, http, livekit_is_down):
+    return Api(http, url)
 
 
 def claims_of(admission):
@@ -92,14 +89,14 @@ async def test_a_token_needs_the_invite_or_an_unused_ticket(phone, anyone):
     assert await refusal(agent_query(phone.call, name="a" * 23)) == (422, "invalid")
     assert await refusal(ticket_query(phone.call)) == (401, "ticket_used")
     assert await refusal(ticket_query(phone.call) | {"ticket": guest_code}) == (401, "ticket_wrong")
-    assert not await in_database(LiveKitRoom.objects.exists)
+    assert not await in_database(LiveKitRoom.objects.filter(call=phone.call["callId"]).exists)
 
     guests = [await refusal(ticket_query(await guest_ticket(anyone, phone.call))) for _ in range(4)]
     assert guests == [(200, None)] * 3 + [(429, "room_full")]
     await phone.hang_up()
     assert await refusal(agent_query(phone.call)) == (410, "hangup")
     await until(lambda: not service.gateways)
-    assert not await in_database(LiveKitRoom.objects.exists)
+    assert not await in_database(LiveKitRoom.objects.filter(call=phone.call["callId"]).exists)
 
 
 async def test_an_agent_that_cannot_connect_takes_its_seat_to_the_bridge(phone, anyone):
@@ -158,8 +155,8 @@ async def test_the_doctor_says_when_livekit_does_not_answer(livekit_is_down):
 async def test_without_livekit_a_person_is_told_so_and_keeps_the_ticket(person):
     call = await person.reserve()
     assert (await person.ask("GET", "/api/token", params=ticket_query(call))).body["reason"] == "no_livekit"
-    async with person.calling(call):
-        pass
+    async with person.calling(call) as phone:
+        assert (await phone.hang_up())["reason"] == "hangup"
 
 
 def test_an_address_without_keys_stops_the_start(monkeypatch):

@@ -1,6 +1,7 @@
 """Through a real LiveKit server. These skip where there is none, in CI too."""
 
 import asyncio
+import threading
 import time
 
 import numpy as np
@@ -12,6 +13,7 @@ from calls.livekit.doctor import check_livekit
 from calls.speech.audio import MODEL_RATE_HZ
 from calls.speech.recognition.vocabulary import Vocabulary
 from tests.clients import RATE_HZ, until
+from tests.server.gateways import using_livekit
 from tests.server.public_client import joined_public_client
 from tests.sound import clip, said, word_errors
 from tests.webrtc import LiveKit, agent_over_webrtc, calling_over_webrtc, connected, guest_ticket
@@ -30,15 +32,15 @@ def livekit_server(url):
 
 
 @pytest.fixture(autouse=True)
-def livekit(livekit_server):
-    with override_settings(**livekit_server.settings):
+async def livekit(livekit_server):
+    async with using_livekit(**livekit_server.settings):
         yield livekit_server
 
 
 def words_in(sound, moonshine):
     loud = np.flatnonzero(np.abs(sound) > 0.02)
     speech = soxr.resample(sound[max(0, loud[0] - 2400) : loud[-1] + 2400], RATE_HZ, MODEL_RATE_HZ)
-    return moonshine.recognise(speech, Vocabulary(), asyncio.Event()).text
+    return moonshine.recognise(speech, Vocabulary(), threading.Event()).text
 
 
 async def rooms_are_gone(livekit, call):
@@ -119,6 +121,12 @@ async def test_a_guest_hears_the_browser_and_has_no_way_to_pose_as_anyone(person
         await until(lambda: len(ada.topic("operator.notice")) == 2)
         assert (await ada.ask("vh.decisions", {}))["count"] == 1
         assert (await ada.ask("vh.decide", {"question": "?" * 200}))["status"] == 422
+
+        await ada.data("delta.ui", {"v": 2, "cmd": "layout", "preset": "thirds"})
+        await ada.data("operator.card", {"kind": "image", "id": "a", "url": "https://elsewhere.invalid/a.png"})
+        await ada.notice("no_file")
+        await until(lambda: phone.topic("delta.ui") and ada.topic("vh.card_ack"))
+        assert (len(phone.topic("delta.ui")), ada.topic("vh.card_ack")[0]["ok"]) == (1, False)
 
         guest.track.mute()
         await until(lambda: ada.others["Grace"].attributes["vh.mic_muted"] == "1")
