@@ -13,6 +13,10 @@ app.autodiscover_tasks()
 
 def work() -> None:
     """Runs tasks and their schedule, and blocks. Tasks are idempotent, so any number of these may run."""
+    from kombu.transport.redis import Channel
+
+    # Or a worker that holds a timed job would try to hand it back to a Redis that has gone, and die. Sweeps find it.
+    Channel.do_restore = False
     app.loader.import_default_modules()
     for entry in app.conf.beat_schedule.values():
         app.send_task(entry["task"])  # what a crash left behind should not wait for the first beat

@@ -73,12 +73,15 @@ class Mischief:
         await self._start(name)
 
     async def _start(self, name):
-        with contextlib.suppress(RuntimeError):  # it refuses to start without its database, and is tried again
-            await asyncio.to_thread(self._parts[name].start)
+        while True:
+            with contextlib.suppress(RuntimeError):  # it refuses to start without its database or Redis
+                return await asyncio.to_thread(self._parts[name].start)
 
     async def _supervise(self):
         while True:
             await asyncio.sleep(0.5)
             for name, part in self._parts.items():
-                if name in self._under_way and self._under_way[name].done() and part.process.poll() is not None:
+                is_left_alone = name not in self._under_way or self._under_way[name].done()
+                if is_left_alone and part.process.poll() is not None:
+                    self._book.complain(f"died: {name} exited by itself, with {part.process.returncode}")
                     self._under_way[name] = asyncio.create_task(self._start(name))
