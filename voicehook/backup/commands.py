@@ -1,6 +1,7 @@
 """`voicehook backup` and `voicehook restore`."""
 
 import contextlib
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from django.conf import settings
 
 @contextlib.contextmanager
 def _unmigrated_database(path: Path) -> Iterator[None]:
+    gc.set_threshold(50_000)  # at the default, collecting is a quarter of the time that building the tables takes
     django.setup()
     from voicehook.health import check_database
 
