@@ -13,6 +13,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from redis import Redis, RedisError
 
 ROOT = Path(__file__).parent.parent
 OWN_SETTINGS = ("VOICEHOOK_", "LIVEKIT_", "DATABASE_URL", "REDIS_URL")
@@ -121,6 +122,13 @@ def redis_service():
     command = (program, "--port", port, "--bind", "127.0.0.1", "--save", "")
     url = f"redis://127.0.0.1:{port}"
     return Service(*command, url=url, is_up=lambda: is_listening(port), stdout=subprocess.DEVNULL)
+
+
+def has_worker(redis_url):
+    """One that is waiting for a job."""
+    with contextlib.suppress(RedisError), Redis.from_url(redis_url) as client:
+        return any(other["cmd"] == "brpop" for other in client.client_list())
+    return False
 
 
 @contextlib.contextmanager

@@ -125,7 +125,7 @@ def worker() -> None:
     cluster.require_shared_key()
     serve_metrics()
     celery.work()
-    raise click.ClickException("The worker has stopped on an error. The log above says where.")
+    raise click.ClickException("The worker has stopped. If that was an error, the log above says where.")
 
 
 @main.command()

@@ -6,8 +6,6 @@ import sys
 import urllib.request
 from pathlib import Path
 
-from redis import Redis, RedisError
-
 from tests import processes
 from tests.cluster import round_robin
 from tests.processes import ROOT, Install, Service, free_port
@@ -42,15 +40,10 @@ class Stack(contextlib.ExitStack):
         shell = [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "-c", SET_UP]
         subprocess.run(shell, env=self.install.env, check=True)
         if self._is_shared:
-            self._add_own("worker", "worker", is_up=self._is_worker_waiting)
+            self._add_own("worker", "worker", is_up=lambda: processes.has_worker(settings["REDIS_URL"]))
         urls = [self._add_server(f"server {number + 1}").url for number in range(servers)]
         self.url = self._add("proxy", round_robin(self.folder, free_port(), urls)).url if servers > 1 else urls[0]
         return tokens
-
-    def _is_worker_waiting(self):
-        with contextlib.suppress(RedisError), Redis.from_url(self.parts["Redis"].url) as redis:
-            return any(client["cmd"] == "brpop" for client in redis.client_list())
-        return False
 
     def _add(self, name, service):
         self.parts[name] = self.enter_context(service)
