@@ -14,36 +14,17 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.clients import Api, Person, until
-from tests.processes import ROOT, Install, environment
-from tests.sound import at_peak, clip
+from tests.clients import Api
+from tests.installed.conftest import install_wheel
+from tests.processes import ROOT, environment
 
-pytestmark = pytest.mark.xdist_group("package")
+pytestmark = pytest.mark.xdist_group("installed")
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-SITE = "https://voice.test"
 
 
 def pins_in(name):
     return dict(re.findall(r"^([\w.-]+)==(\S+)", (ROOT / name).read_text(), re.MULTILINE))
-
-
-def install_wheel(wheel, folder):
-    options = ["--quiet", "--no-deps", "--no-index", "--no-compile", "--target", folder]
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, wheel], check=True)
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("package")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
-    install_wheel(next(folder.glob("*.whl")), folder / "site")
-    install = Install(folder, PYTHONPATH=folder / "site", VOICEHOOK_URL=SITE)
-    install.command = [folder / "site/bin/voicehook"]  # a script does not look for modules in the working folder
-    (install.token,) = install.tokens("one")
-    with install.serving() as server:
-        install.url = server.url
-        yield install
 
 
 @pytest.mark.parametrize(
@@ -59,16 +40,6 @@ def test_the_pins_agree_with_what_is_declared(pins, declared):
     for wanted in map(Requirement, declared):
         assert pinned[canonicalize_name(wanted.name)] in wanted.specifier, wanted
     assert pins_in("requirements.txt").items() <= pinned.items()
-
-
-async def test_the_wheel_holds_a_spoken_call(installed):
-    async with aiohttp.ClientSession() as http, Person(http, installed.url, installed.token).calling() as phone:
-        agent = await phone.invite()
-        await phone.speak(at_peak(clip("word-yes").at(24_000)))
-        assert "yes" in (await agent.next())["text"].lower()
-        phone.received.clear()
-        await agent.status_of(await agent.say("Good."), "spoken")
-        assert await until(lambda: phone.received)
 
 
 async def test_the_wheel_has_pages_static_files_and_german(installed):

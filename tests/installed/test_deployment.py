@@ -16,24 +16,13 @@ from django.test import RequestFactory
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.clients import Api, Person, until
-from tests.processes import ROOT, Install, free_port
+from tests.installed.conftest import SITE
+from tests.processes import ROOT
 from tests.sound import at_peak, clip
 from voicehook.https import PROTOCOL, LoopbackMiddleware, client_address
 from voicehook.refusal import Refusal
 
-pytestmark = pytest.mark.xdist_group("deployment")
-
-SITE = "https://voice.test"
-
-
-@pytest.fixture(scope="module")
-def deployed(tmp_path_factory):
-    settings = {"VOICEHOOK_URL": SITE, "VOICEHOOK_METRICS_PORT": free_port(), "VOICEHOOK_LOG_FORMAT": "json"}
-    install = Install(tmp_path_factory.mktemp("deployed"), **settings)
-    install.keys = install.tokens("zebedee", "second")
-    with install.serving() as server:
-        install.url, install.metrics_url = server.url, f"http://127.0.0.1:{settings['VOICEHOOK_METRICS_PORT']}"
-        yield install
+pytestmark = pytest.mark.xdist_group("installed")
 
 
 @pytest.fixture
@@ -65,9 +54,9 @@ async def logged(install, message):
     return (await until(entries))[-1]
 
 
-def test_the_deployment_checks_pass_with_none_of_djangos_silenced(deployed):
+def test_the_deployment_checks_pass_with_none_of_djangos_silenced(installed):
     command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level=WARNING"]
-    checked = subprocess.run(command, env=deployed.env, capture_output=True, text=True)
+    checked = subprocess.run(command, env=installed.env, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stderr
     assert all(check.startswith("axes.") for check in settings.SILENCED_SYSTEM_CHECKS)
 
@@ -82,10 +71,10 @@ def test_the_deployment_checks_pass_with_none_of_djangos_silenced(deployed):
     ],
 )
 async def test_plain_http_is_sent_to_https_unless_it_stays_on_this_machine(
-    deployed, http, protocol, path, status, location, is_strict
+    installed, http, protocol, path, status, location, is_strict
 ):
     headers = {"X-Forwarded-Proto": protocol} if protocol else {}
-    async with http.get(deployed.url + path, headers=headers, allow_redirects=False) as reply:
+    async with http.get(installed.url + path, headers=headers, allow_redirects=False) as reply:
         assert (reply.status, reply.headers.get("Location")) == (status, location)
         assert ("max-age=15552000" in reply.headers.get("Strict-Transport-Security", "")) == is_strict
 
@@ -104,15 +93,16 @@ def test_only_a_trusted_proxy_can_name_the_client(monkeypatch, is_trusted, forwa
     assert client_address(RequestFactory().get("/", headers={"X-Forwarded-For": forwarded})) == address
 
 
-async def test_a_call_shows_in_the_metrics_and_the_log_without_its_words(deployed, http):
-    async with Person(http, deployed.url, deployed.keys[0]).calling() as phone:
+async def test_a_spoken_call_works_and_shows_in_the_metrics_and_the_log_without_its_words(installed, http):
+    async with Person(http, installed.url, installed.keys[0]).calling() as phone:
         agent = await phone.invite("Ottoline")
         await phone.speak(at_peak(clip("word-yes").at(24_000)))
-        await agent.next()
+        assert "yes" in (await agent.next())["text"].lower()
         await agent.status_of(await agent.say("Swordfish."), "spoken")
-        assert (await scrape(http, deployed))["calls_open"] == 1
+        assert phone.received
+        assert (await scrape(http, installed))["calls_open"] == 1
         await phone.hang_up()
-    figures = await scrape(http, deployed, lambda figures: not figures["calls_open"])
+    figures = await scrape(http, installed, lambda figures: not figures["calls_open"])
     assert figures["calls_started_total pipeline"] == figures["calls_ended_total hangup"] == 1
     lines = (await phone.person.record(phone.call))["transcript"]
     for stage in ("silence", "recognition", "agent", "synthesis"):
@@ -122,38 +112,38 @@ async def test_a_call_shows_in_the_metrics_and_the_log_without_its_words(deploye
     assert "speech_pool_depth" in figures
     assert ("process_resident_memory_bytes" in figures) == (sys.platform == "linux")
 
-    started, ended = await logged(deployed, "Call started"), await logged(deployed, "Call ended")
+    started, ended = await logged(installed, "Call started"), await logged(installed, "Call ended")
     assert (started["call"], ended["call"], ended["reason"]) == (phone.call["callId"], phone.call["callId"], "hangup")
-    assert not re.search("swordfish|zebedee|ottoline", f"{figures} {deployed.log.read_text()}", re.IGNORECASE)
+    assert not re.search("swordfish|zebedee|ottoline", f"{figures} {installed.log.read_text()}", re.IGNORECASE)
 
 
-async def test_a_ring_shows_with_its_outcome(deployed, http):
-    person = Person(http, deployed.url, deployed.keys[1])
+async def test_a_ring_shows_with_its_outcome(installed, http):
+    person = Person(http, installed.url, installed.keys[1])
     ring = await person.ok("POST", "/push/test")
-    assert (await scrape(http, deployed))["rings_open"] == 1
+    assert (await scrape(http, installed))["rings_open"] == 1
     await person.ok("POST", f"/voice/rings/{ring['id']}/decline")
-    figures = await scrape(http, deployed)
+    figures = await scrape(http, installed)
     assert (figures["rings_open"], figures["rings_ended_total declined"]) == (0, 1)
-    ended = await logged(deployed, "Ring ended")
+    ended = await logged(installed, "Ring ended")
     assert (ended["ring"], ended["outcome"]) == (ring["id"], "declined")
 
 
-async def test_a_report_that_cannot_be_charged_shows_as_lag(deployed, http):
-    await scrape(http, deployed, lambda figures: figures["settlement_lag_seconds"] == 0)
-    with contextlib.closing(sqlite3.connect(deployed.data / "voicehook.sqlite3", timeout=30)) as database:
+async def test_a_report_that_cannot_be_charged_shows_as_lag(installed, http):
+    await scrape(http, installed, lambda figures: figures["settlement_lag_seconds"] == 0)
+    with contextlib.closing(sqlite3.connect(installed.data / "voicehook.sqlite3", timeout=30)) as database:
         database.executescript("""
             CREATE TRIGGER broken BEFORE INSERT ON billing_receipt BEGIN SELECT RAISE(ABORT, 'no'); END;
             INSERT INTO billing_report (account_id, key, origin, provider, item, unit, quantity, cost_microusd, at)
             SELECT id, 'k', 'o', 'p', 'i', '', 0, 1, datetime('now', '-1 hour') FROM accounts_account
             WHERE username = 'owner';
         """)
-    figures = await scrape(http, deployed)
+    figures = await scrape(http, installed)
     assert (figures["unsettled_reports"], figures["database_up"]) == (1, 1)
     assert figures["settlement_lag_seconds"] >= 3600
 
 
-async def test_metrics_are_not_on_the_public_port(deployed, http):
-    assert (await Api(http, deployed.url).ask("GET", "/metrics")).status == 404
+async def test_metrics_are_not_on_the_public_port(installed, http):
+    assert (await Api(http, installed.url).ask("GET", "/metrics")).status == 404
 
 
 def test_a_metrics_port_that_is_taken_is_refused_with_advice():
