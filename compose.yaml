@@ -42,7 +42,7 @@ services:
     healthcheck: {disable: true}
 
   proxy:
-    image: caddy:2
+    image: caddy:2.11 # 2.6 loses a request's body when it tries the next server
     restart: unless-stopped
     ports: ["80:80", "443:443"]
     environment:
