@@ -52,7 +52,7 @@ async def is_reconnecting(page):
     return bool(re.search("Reconnecting|restarting", await page.get_by_role("status").inner_text()))
 
 
-async def measure(count, rounds):
+async def measure(count, rounds, signals):
     with tempfile.TemporaryDirectory() as folder, Stack(folder, shared=count > 1) as stack:
         stack.start(1, count)
         servers = [part for name, part in stack.parts.items() if name.startswith("server")]
@@ -62,13 +62,16 @@ async def measure(count, rounds):
             await page.goto(f"{stack.url}/signin{link}")
             invite = (await start_call(page))["inviteUrl"]
             joined = await Api(http, stack.url).ok("POST", "/api/bridge/join", {"invite_url": invite})
-            agent = Agent(http, stack.url, joined["session"])
-            for how in (signal.SIGTERM, signal.SIGKILL):
+            agent, last_seq = Agent(http, stack.url, joined["session"]), 0
+            for how in signals:
                 times = []
                 for _ in range(rounds):
                     times += [pair async for pair in disturb(page, servers, how)]
                     await type_turn(page, text := f"After {how.name}, {len(times)} times.")
-                    assert (await agent.next())["text"] == text
+                    while (event := await agent.poll(50, after=last_seq))["type"] != "user":
+                        last_seq = event.get("seq", last_seq)
+                    assert event["text"] == text, event
+                    last_seq = event["seq"]
                     await expect(page.get_by_role("log")).to_contain_text(text)
                 stops, rejoins = zip(*times, strict=True)
                 since = "the server is healthy" if count == 1 else "the signal"
@@ -82,6 +85,7 @@ def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--servers", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--signals", choices=["TERM", "KILL"], nargs="+", default=["TERM", "KILL"])
     options = parser.parse_args(arguments)
     for count in options.servers:
-        asyncio.run(measure(count, options.rounds))
+        asyncio.run(measure(count, options.rounds, [signal.Signals[f"SIG{name}"] for name in options.signals]))
