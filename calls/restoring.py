@@ -34,9 +34,6 @@ def stop_work_in_flight(taken_at: datetime) -> None:
     _end_calls(taken_at)
     _end_phone_calls(taken_at)
     _silence_rings(taken_at)
-    PhoneCall.objects.exclude(state=PhoneCall.State.ENDED).update(
-        state=PhoneCall.State.ENDED, reason=REASON, brief=None
-    )
     on_their_way = Relay.objects.filter(Q(reason=Relay.Reason.QUEUED) | Q(state=Relay.State.PENDING))
     on_their_way.update(
         state=Relay.State.RETAINED,

@@ -1,6 +1,7 @@
 // Keeps a part of a settings page as the server would draw it now, unless the person is typing in it.
 
 import { on, onConnect } from "./events.js";
+import { localiseTimes } from "./words.js";
 
 export function redrawOn(id, types) {
   const part = document.getElementById(id);
@@ -10,7 +11,9 @@ export function redrawOn(id, types) {
   async function redraw() {
     const asked = (newest = fetch(location.pathname).then((reply) => reply.text()));
     const fresh = new DOMParser().parseFromString(await asked, "text/html").getElementById(id);
-    const isTyping = part.querySelector("input")?.value;
+    const field = part.querySelector("input");
+    const isTyping = field && (field.value || field === document.activeElement);
+    if (fresh) localiseTimes(fresh);
     if (asked !== newest || !fresh || fresh.innerHTML === drawn || isTyping) return;
     drawn = fresh.innerHTML;
     part.replaceChildren(...fresh.childNodes);

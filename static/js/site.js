@@ -1,7 +1,7 @@
 // What every page has: copy buttons, dialogs, local times, and the installed app's offline page.
 
-import { $, all, announce, element, icon } from "./dom.js";
-import { formats, gettext } from "./words.js";
+import { $, announce, element, icon } from "./dom.js";
+import { gettext, localiseTimes } from "./words.js";
 
 const COPIED_MS = 1500;
 
@@ -35,8 +35,7 @@ addEventListener("click", ({ target }) => {
   if (target.matches("dialog")) target.close(); // its backdrop
 });
 
-for (const time of all("time[data-format]"))
-  time.textContent = formats[time.dataset.format].format(new Date(time.dateTime));
+localiseTimes(document);
 
 // A browser refuses this behind a certificate that was only waved through. Calls work all the same.
 navigator.serviceWorker?.register("/service-worker.js").catch(console.warn);

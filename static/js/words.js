@@ -13,6 +13,11 @@ export const formats = {
   money: (currency) => new Intl.NumberFormat(locale, { style: "currency", currency }),
 };
 
+export function localiseTimes(root) {
+  for (const time of root.querySelectorAll("time[data-format]"))
+    time.textContent = formats[time.dataset.format].format(new Date(time.dateTime));
+}
+
 export const clockTime = (epochS) => formats.time.format(epochS * 1000);
 
 const MINUTES_IN = { day: 24 * 60, hour: 60, minute: 1 };

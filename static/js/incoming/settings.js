@@ -3,7 +3,7 @@
 import { ask } from "../api.js";
 import { $, all } from "../dom.js";
 import { on } from "../events.js";
-import { formats, gettext } from "../words.js";
+import { gettext, localiseTimes } from "../words.js";
 
 const SYSTEMS = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/, Windows: /Windows/, Mac: /Mac/, Linux: /Linux|CrOS/ };
 const BROWSERS = { Edge: /Edg/, Firefox: /Firefox/, Chrome: /Chrome/, Safari: /Safari/ };
@@ -46,7 +46,7 @@ async function subscribe() {
 async function refresh() {
   const reply = await fetch("/settings/rings");
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-  for (const time of all("time", fresh)) time.textContent = formats.date.format(new Date(time.dateTime));
+  localiseTimes(fresh);
   for (const part of all("[data-live]")) {
     const successor = fresh.getElementById(part.id);
     if (successor && successor.textContent !== part.textContent) part.replaceWith(successor);
