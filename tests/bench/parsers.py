@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import sys
 import time
 
@@ -50,4 +51,5 @@ def is_linear(name):
 def main(arguments):
     parser = argparse.ArgumentParser(prog="bench parsers", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARSERS, default=PARSERS)
+    gc.freeze()  # as the server does
     sys.exit(0 if all(list(map(is_linear, parser.parse_args(arguments).only))) else 1)

@@ -35,6 +35,7 @@ class Book:
     def __init__(self):
         self.acknowledged, self.faults, self.endings = {}, [], Counter()
         self._sightings, self._complaints = defaultdict(set), []
+        self.uptime_s = 0.0  # counts while a server and every other part is running. Patience goes by this clock
         self._numbers = itertools.count(1)
 
     def new_mark(self, kind):

@@ -12,9 +12,9 @@ from voicehook.background import first_of
 PING_EVERY_S, DEAD_AFTER_S = 2, 14
 
 
-async def within(seconds, condition):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:  # noqa: ASYNC110
+async def within(seconds, condition, clock=time.monotonic):
+    deadline = clock() + seconds
+    while not condition() and clock() < deadline:  # noqa: ASYNC110
         await asyncio.sleep(0.05)
     return condition()
 

@@ -16,7 +16,11 @@ SIGNALS = {
 }
 TARGETS = (*SIGNALS, "client")
 DRAINS_WITHIN_S = 30
-RECOVERS_WITHIN_S = 120
+RECOVERS_WITHIN_S = 60
+
+
+def _kinds(names):
+    return {name.split()[0] for name in names}
 
 
 class Mischief:
@@ -30,9 +34,9 @@ class Mischief:
         victims = [name for name in [*self._parts, "client"] if name.split()[0] in targets]
         supervising = asyncio.create_task(self._supervise())
         for number in range(1, count + 1):
-            await self._wait_for_a_turn()
-            await asyncio.sleep(self._dice.uniform(1, 6))
             victim, job = self._choose(self._dice.choice(victims))
+            await self._recovered(victim)
+            await asyncio.gather(self._wait_for_a_turn(), asyncio.sleep(self._dice.uniform(1, 6)))
             await self._recovered(victim)
             self._under_way[victim] = asyncio.create_task(job)
             await asyncio.sleep(0)
@@ -51,7 +55,7 @@ class Mischief:
             return sum(entry.kind == "turn" for entry in self._book.acknowledged.values())
 
         before = turns()
-        if not await within(RECOVERS_WITHIN_S, lambda: turns() > before):
+        if not await within(RECOVERS_WITHIN_S, lambda: turns() > before, lambda: self._book.uptime_s):
             self._book.complain(f"stuck: no turn was acknowledged for {RECOVERS_WITHIN_S} s")
 
     async def _recovered(self, victim):
@@ -80,8 +84,9 @@ class Mischief:
     async def _supervise(self):
         while True:
             await asyncio.sleep(0.5)
-            for name, part in self._parts.items():
-                is_left_alone = name not in self._under_way or self._under_way[name].done()
-                if is_left_alone and part.process.poll() is not None:
-                    self._book.complain(f"died: {name} exited by itself, with {part.process.returncode}")
+            up = [name for name in self._parts if name not in self._under_way or self._under_way[name].done()]
+            self._book.uptime_s += 0.5 * (_kinds(up) == _kinds(self._parts))
+            for name in up:
+                if (code := self._parts[name].process.poll()) is not None:
+                    self._book.complain(f"died: {name} exited by itself, with {code}")
                     self._under_way[name] = asyncio.create_task(self._start(name))

@@ -13,8 +13,9 @@ from tests.machine import Machine
 from tests.sound import said
 from voicehook.background import first_of
 
-STUCK_AFTER_S = 240  # for one round, which takes a quarter of a minute when nothing goes wrong
-LOST_AFTER_S = 90
+# In seconds of uptime.
+STUCK_AFTER_S = 180  # for one round, which takes a quarter of a minute when nothing goes wrong
+LOST_AFTER_S = 60
 
 
 class InsistentAgent(Insistent, Agent):
@@ -35,6 +36,9 @@ class Member(Insistent, Person):
 
     async def live(self, enough):
         await asyncio.gather(self._keep_calling(enough), self._keep_buying(enough))
+
+    async def within(self, uptime_s, condition):
+        return await within(uptime_s, condition, lambda: self.book.uptime_s)
 
     async def dial(self, **options):
         """None if the ring that it would accept is over."""
@@ -87,12 +91,14 @@ class Member(Insistent, Person):
     async def _keep_calling(self, enough):
         while not enough.is_set():
             try:
-                await asyncio.wait_for(self.round(), STUCK_AFTER_S)
-            except TimeoutError:
-                self.book.complain(f"stuck: {self.name}, {self.step}, for {STUCK_AFTER_S} s")
+                await first_of(self.round(), self._lose_patience())
             except AssertionError as refusal:
                 self.book.complain(f"refused: {self.name}, {self.step}: {refusal}")
                 await asyncio.sleep(5)
+
+    async def _lose_patience(self):
+        await self.within(STUCK_AFTER_S, lambda: False)
+        self.book.complain(f"stuck: {self.name}, {self.step}, for {STUCK_AFTER_S} s")
 
     async def _keep_buying(self, enough):
         while not enough.is_set():
@@ -210,7 +216,7 @@ class Delegator(Member):
         async with line.held():
             await line.type(f"Work on {task}.")
             await asyncio.sleep(self.dice.uniform(0, 2))
-        if not await within(LOST_AFTER_S if task in self.book.acknowledged else 0, lambda: task in self._in_hand):
+        if not await self.within(LOST_AFTER_S if task in self.book.acknowledged else 0, lambda: task in self._in_hand):
             return
         if self.dice.random() < 0.5:
             await self._settle_a_prompt(line)
@@ -242,7 +248,7 @@ class Delegator(Member):
         await self._ring_for(prompt)
         for question in await self.waiting_questions():
             self.book.acknowledge(await self.answer(question), line.whose)
-        await within(LOST_AFTER_S, lambda: choice in self._in_hand)
+        await self.within(LOST_AFTER_S, lambda: choice in self._in_hand)
         await self._terminal.work()
 
     async def _ring_for(self, mark):
@@ -250,7 +256,7 @@ class Delegator(Member):
             return [push.content["id"] for push in self._pushes.posts if mark in MARK.findall(push.content["text"])]
 
         self.step = f"waiting for the ring of {mark}"
-        return next(iter(await within(LOST_AFTER_S, pushes)), None)
+        return next(iter(await self.within(LOST_AFTER_S, pushes)), None)
 
     async def _keep_fetching(self):
         while True:
