@@ -42,4 +42,5 @@ def stop_pushing(request: HttpRequest, user: Account | None, **_: object) -> Non
 
 @receiver(signed_out_everywhere)
 def stop_pushing_elsewhere(account: Account, staying: HttpRequest | None, **_: object) -> None:
-    account.devices.filter(token=None).exclude(pk__in=own_device(staying).values("pk") if staying else []).delete()
+    kept = own_device(staying).values_list("pk", flat=True) if staying else ()
+    account.devices.filter(token=None).exclude(pk__in=kept).delete()
