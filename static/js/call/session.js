@@ -12,7 +12,7 @@ import { BETWEEN_CALLS, emit, inCall, state, update, watch } from "./state.js";
 const RETRY_AFTER_MS = [0, 250, ...Array(40).fill(500), 2000]; // briskly for as long as a restart takes
 const GIVE_UP_MS = 300_000; // no room waits longer
 const GOODBYE_MS = 5000;
-const PASSING_ENDINGS = ["silent_client", "not_reading", "ticket_expired", "other_server", "reconnect"];
+const PASSING_ENDINGS = ["silent_client", "not_reading", "ticket_expired", "ticket_used", "other_server", "reconnect"];
 const FAREWELLS = {
   hangup: "",
   left: "",
@@ -24,7 +24,7 @@ const SEAT = "voicehook.seat"; // kept for this tab only, so that a second tab d
 
 let socket;
 let shownCallId;
-let outage; // {since, tries, timer}, from a lost connection until the next one is ready
+let outage; // {since, tries, timer, spare}, from a lost connection until the next one is ready
 
 export const line = new Line({
   onFrame: (pcm) => socket?.send(pcm),
@@ -105,6 +105,7 @@ function ready() {
 }
 
 function ended({ reason, message }) {
+  if (outage) outage.spare = undefined;
   const ownLineLingers = reason === "room_full" && state.phase === "reconnecting";
   if (reason === "reconnect") update({ restarting: true });
   if (PASSING_ENDINGS.includes(reason) || ownLineLingers) return redial();
@@ -125,8 +126,12 @@ function redial() {
     async () => {
       const isWanted = () => outage?.timer === timer;
       try {
-        const admitted = isWanted() && (await readmission());
-        if (isWanted()) connect(admitted);
+        // Each ticket gets two tries, or a round-robin proxy would give every socket to the server that has died.
+        const { spare } = outage ?? {};
+        const admitted = isWanted() && (spare ?? (await readmission()));
+        if (!isWanted()) return;
+        outage.spare = spare ? undefined : admitted;
+        connect(admitted);
       } catch (refusal) {
         if (!isWanted()) return;
         if (refusal.isGone) update({ callId: "" });
