@@ -74,7 +74,9 @@ async def test_every_tool_is_described_and_reaches_its_operation(phone, agent):
     async with connected(agent.url) as use:
         for tool in (await use.client.list_tools()).tools:
             assert len(tool.description) > 40
-            assert ("session" in tool.input_schema["properties"]) == (tool.name not in ("create_call", "join"))
+            assert ("session" in tool.input_schema["properties"]) == (
+                tool.name not in ("create_call", "join", "phone_call")
+            )
         await use("join", invite_url=phone.call["inviteUrl"], name="Ada")
         await use("status", doing="Testing", emoji="🧪")
         await use("activity", text="Running it all")
