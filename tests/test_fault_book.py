@@ -33,7 +33,7 @@ def test_a_ring_may_be_pushed_again_but_not_rung_again_even_if_it_was_never_ackn
 
 def test_the_soak_tells_a_leak_from_calls_that_come_and_go():
     def sample(number):
-        return dict.fromkeys(soak.MAY_GROW, 100 + number % 7 * 20) | {"descriptors": 50 + number // 10}
+        return dict.fromkeys(soak.FIGURES, 100 + number % 7 * 20) | {"descriptors": 50 + number // 10}
 
     first, _, last = soak.thirds([sample(number) for number in range(300)])
     assert soak.grown(first, last, soak.MAY_GROW) == ["descriptors"]

@@ -24,8 +24,10 @@ PEOPLE, MOST_AT_ONCE = 12, 6
 SAMPLE_EVERY_S = 5
 SETTLES_IN_S = 330  # an ended room stays readable for 300 s, so until then they pile up by design
 ENDINGS = ("hang-up", "agent leaves first", "dropped", "dropped and rejoined", "hang-up over a say")
+FIGURES = ("memory, MB", "tasks", "descriptors", "connections")
 # How far the last third of the run may stand above the first. Over 30 minutes, some 550 calls lie between them.
-MAY_GROW = {"memory, MB": 10, "tasks": 40, "descriptors": 10, "connections": 10}
+# Tasks follow the pace of the last five minutes, since ended rooms keep some; so they are judged at rest.
+MAY_GROW = {"memory, MB": 10, "descriptors": 10, "connections": 10}
 # How far the rest after the calls may stand above the rest before them: pools have filled, and loops have started.
 MAY_REMAIN = {"tasks": 10, "descriptors": 30, "connections": 30}
 
@@ -126,7 +128,7 @@ def thirds(samples):
     """The least of each figure in each third. Calls under way come and go, but a leak raises the floor."""
     cuts = [len(samples) * third // 3 for third in range(4)]
     parts = [samples[start:end] for start, end in itertools.pairwise(cuts)]
-    return [{name: min(sample[name] for sample in part) for name in MAY_GROW} for part in parts]
+    return [{name: min(sample[name] for sample in part) for name in FIGURES} for part in parts]
 
 
 def grown(earlier, later, allowed):
@@ -141,7 +143,7 @@ async def soak(stack, tokens, calls, seconds):
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
         figures, settled = Figures(stack), []
         await asyncio.sleep(SAMPLE_EVERY_S)
-        print(" " * 22 + "".join(f"{name:>14}" for name in MAY_GROW))
+        print(" " * 22 + "".join(f"{name:>14}" for name in FIGURES))
         row("At rest, before", before := figures.now())
         calling = asyncio.create_task(make_calls([Person(http, stack.url, key) for key in tokens], calls, seconds))
         for elapsed_s in itertools.count(SAMPLE_EVERY_S, SAMPLE_EVERY_S):
