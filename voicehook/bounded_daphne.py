@@ -5,10 +5,12 @@ whatever is sent whether or not the client reads.
 """
 
 import asyncio
+import contextlib
 import functools
 import time
 from typing import Any
 
+from autobahn.exception import Disconnected
 from daphne.http_protocol import HTTPFactory, WebRequest
 from daphne.server import Server, reactor
 from daphne.ws_protocol import WebSocketProtocol
@@ -111,7 +113,8 @@ class BoundedServer(Server):  # type: ignore[misc]
             elif time.monotonic() > moved_at + STALLED_READER_S:
                 protocol.transport.abortConnection()
             await asyncio.sleep(LOOK_AGAIN_S)
-        await super().handle_reply(protocol, message)
+        with contextlib.suppress(Disconnected):  # the socket is closing, and Daphne has yet to hear of it
+            await super().handle_reply(protocol, message)
 
     def _is_connected(self, protocol: Any) -> bool:
         return protocol in self.connections and "disconnected" not in self.connections[protocol]

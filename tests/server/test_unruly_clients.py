@@ -127,3 +127,19 @@ async def test_a_body_without_end_is_refused_at_the_limit(person):
 
     refused = await person.ask("POST", "/api/bridge/upload", data=pieces())
     assert (refused.status, refused.body["reason"]) == (413, "too_large")
+
+
+async def test_a_reply_to_a_socket_that_has_just_closed_is_no_error(url, phone, agent, monkeypatch):
+    async def watched(*arguments):
+        try:
+            await handle_reply(*arguments)
+        except Exception as failure:  # Daphne logs it up to a second later, under some other test
+            failures.append(failure)
+
+    failures, handle_reply = [], bounded_daphne.BoundedServer.handle_reply
+    monkeypatch.setattr(bounded_daphne.BoundedServer, "handle_reply", watched)
+    ping, goodbye = b'\x81\x8f\0\0\0\0{"type":"ping"}', b"\x88\x80\0\0\0\0"
+    async with deaf_socket(url, await guest_of(phone)) as writer:
+        writer.write(ping * 3 + goodbye)
+        await until_alone(agent)
+    assert failures == []
