@@ -33,9 +33,9 @@ async def take_call(frames: Frames, call_id: str, key: str) -> None:
 
 
 async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> None:
-    ticket = await in_database(_good_ticket, call_id, key)
+    ticket = await in_database(good_ticket, call_id, key)
     if ticket and ticket.call.state == Call.State.RESERVED:
-        await _prepare_to_start(ticket)
+        await prepare_to_start(ticket)
     elif ticket and not isinstance(await switchboard.locate(ticket.call_id), LiveRoom):
         try:
             if not await _bring_room_here(ticket) and await _carry_to_room(frames, ticket, key):
@@ -46,14 +46,14 @@ async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> Non
     await take_call(frames, call_id, key)
 
 
-def _good_ticket(call_id: str, key: str) -> Ticket | None:
+def good_ticket(call_id: str, key: str) -> Ticket | None:
     """Redeeming says what is wrong with any other."""
     good = Ticket.objects.select_related("call__account").filter(used=False, expires_at__gt=timezone.now())
     ticket = good.exclude(call__state=Call.State.ENDED).filter(digest=digest(key)).first()
     return ticket if ticket and str(ticket.call_id) == call_id else None
 
 
-async def _prepare_to_start(ticket: Ticket) -> None:
+async def prepare_to_start(ticket: Ticket) -> None:
     try:
         await _prepare_to_hold(ticket)
     except Refusal as refusal:
