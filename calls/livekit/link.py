@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from livekit import rtc
 from livekit.rtc.participant import PublishDataError, PublishTrackError
+from pydantic_core import from_json
 
 from calls.livekit import server, tokens
 from calls.livekit.sound import Track
@@ -39,8 +40,8 @@ class Packet:
     def payload(self) -> Json:
         if len(self.data) > LARGEST_PACKET_BYTES:
             raise Refusal(413, "too_large", f"A packet holds at most {LARGEST_PACKET_BYTES} bytes.")
-        with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(payload := json.loads(self.data), dict):
+        with contextlib.suppress(ValueError):
+            if isinstance(payload := from_json(self.data, allow_inf_nan=False), dict):
                 return payload
         raise Refusal(422, "invalid", "A packet holds one JSON object.")
 
