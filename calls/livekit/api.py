@@ -83,6 +83,6 @@ async def webhook(request: HttpRequest) -> Json:
         room = await in_database(LiveKitRoom.objects.select_related("call").filter(pk=name).first)
         if room and room.call.state == Call.State.LIVE:
             spawn(service.attend_if_possible(room))
-        elif not room and await in_database(Call.objects.filter(slug=name.partition(".")[0]).exists):
-            await server.delete_room(name)  # a token that outlived its room has made it anew
+        elif not room:
+            await service.delete_strays([name])
     return {"ok": True}

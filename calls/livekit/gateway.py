@@ -10,7 +10,7 @@ from calls.livekit import server
 from calls.livekit.agent import AgentEnd
 from calls.livekit.link import Link, Lost
 from calls.livekit.person import PersonEnd
-from calls.models import LiveKitRoom
+from calls.models import Call, LiveKitRoom
 from calls.operators.sessions import Session
 from calls.runtime.switchboard import switchboard
 from voicehook.background import first_of
@@ -73,6 +73,9 @@ class Gateway:
         finally:
             await link.close()
         await asyncio.sleep(LOOK_EVERY_S)
+        elsewhere = Call.objects.filter(pk=self.room.call_id).exclude(server__in=["", switchboard.channel])
+        if await in_database(elsewhere.exists):
+            raise Displaced  # or this Delta would push out the one that has just pushed it out
         await self._end.wait(None)
 
     async def _attend(self, link: Link) -> None:

@@ -39,8 +39,13 @@ async def create_room(name: str) -> None:
         await rooms.create_room(request)
 
 
+async def room_names() -> list[str]:
+    async with _rooms() as rooms:
+        return [room.name for room in (await rooms.list_rooms(api.ListRoomsRequest())).rooms]
+
+
 async def delete_room(name: str) -> None:
-    """If this fails, whoever stays in the room is alone there."""
+    """If this fails, the next sweep finds the room."""
     with contextlib.suppress(Unreachable):
         async with _rooms() as rooms:
             await rooms.delete_room(api.DeleteRoomRequest(room=name))

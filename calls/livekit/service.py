@@ -13,7 +13,7 @@ from django.utils import timezone
 from calls.models import Call, LiveKitRoom
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room, switchboard
-from voicehook.background import forever, spawn
+from voicehook.background import first_of, forever, spawn
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from calls.livekit.gateway import Gateway
 
 TEND_EVERY_S = 2
+SWEEP_EVERY_S = 30
 READY_WITHIN_S = 6  # the public client waits 10 s for its token
 LAST_WORDS = timedelta(seconds=5)  # for which an ended call's room is left to its own gateway
 
@@ -84,7 +85,10 @@ def _forget(name: str) -> None:
 
 @functools.cache
 def _tending() -> asyncio.Task[None]:
-    return spawn(forever(_tend))
+    async def both() -> None:
+        await first_of(forever(_tend), forever(_sweep))
+
+    return spawn(both())
 
 
 async def _tend() -> None:
@@ -104,3 +108,28 @@ async def _tend() -> None:
             await discard(room.name)
         elif not room.call.ended_at and room.call_id in switchboard.rooms:
             _gateway_for(room)
+
+
+async def _sweep() -> None:
+    await asyncio.sleep(SWEEP_EVERY_S)
+    await load()
+    from calls.livekit import server
+
+    with contextlib.suppress(server.Unreachable):  # each gateway reports that
+        await delete_strays(await server.room_names())
+
+
+async def delete_strays(names: list[str]) -> None:
+    """Rooms of our calls that have no row: a deletion was missed, or a leftover token has made one anew."""
+    from calls.livekit import server
+
+    for name in await in_database(_strays, names):
+        if name not in gateways:
+            await server.delete_room(name)
+
+
+def _strays(names: list[str]) -> list[str]:
+    slugs = {name: name.partition(".")[0] for name in names}
+    ours = set(Call.objects.filter(slug__in=slugs.values()).values_list("slug", flat=True))
+    in_use = LiveKitRoom.objects.in_bulk(names)
+    return [name for name in names if slugs[name] in ours and name not in in_use]

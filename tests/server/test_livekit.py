@@ -15,7 +15,8 @@ from livekit.api import AccessToken
 
 from calls.livekit import server, service
 from calls.livekit.doctor import check_livekit
-from calls.models import LiveKitRoom
+from calls.livekit.link import Packet
+from calls.models import Call, LiveKitRoom
 from tests.clients import Agent, Api, until
 from tests.server.gateways import using_livekit
 from tests.webrtc import KEY, SECRET, agent_query, guest_ticket, ticket_query
@@ -99,6 +100,14 @@ async def test_a_token_needs_the_invite_or_an_unused_ticket(phone, anyone):
     assert not await in_database(LiveKitRoom.objects.filter(call=phone.call["callId"]).exists)
 
 
+@pytest.mark.logs_errors
+async def test_a_call_does_not_start_on_a_full_server_by_way_of_a_token(person, anyone, monkeypatch):
+    call = await person.reserve()
+    monkeypatch.setattr("django.conf.settings.MAX_CALLS", 0)
+    reply = await anyone.ask("GET", "/api/token", params=ticket_query(call))
+    assert (reply.status, reply.body.get("reason")) == (503, "busy")
+
+
 async def test_an_agent_that_cannot_connect_takes_its_seat_to_the_bridge(phone, anyone):
     await anyone.ok("GET", "/api/token", params=agent_query(phone.call, identity="t1"))
     agent = await phone.invite("Ada", identity="t1")
@@ -145,6 +154,38 @@ async def test_a_webhook_needs_its_signature_and_deletes_only_rooms_that_are_ove
     assert [await post(stale, forgery) for forgery in forgeries] == [401] * 4
     assert [await post(name) for name in (claims_of(admission)["video"]["room"], "another-app", stale)] == [200] * 3
     assert deleted == [stale]
+
+
+async def test_a_room_whose_deletion_was_missed_is_swept_up(phone, anyone, monkeypatch):
+    async def room_names():
+        return [*rooms]
+
+    async def delete_room(name):
+        rooms.discard(name)
+
+    rooms = {"another-app"}
+    monkeypatch.setattr(service, "SWEEP_EVERY_S", 0.05)
+    monkeypatch.setattr(server, "room_names", room_names)
+    monkeypatch.setattr(server, "delete_room", delete_room)
+    admission = await anyone.ok("GET", "/api/token", params=agent_query(phone.call))
+    in_use, stray = claims_of(admission)["video"]["room"], f"{admission['room']}.00000000"
+    rooms |= {in_use, stray}
+    await until(lambda: stray not in rooms)
+    assert rooms == {"another-app", in_use}
+
+
+async def test_a_gateway_that_is_cut_off_leaves_its_room_to_the_server_that_has_the_call(phone, anyone, monkeypatch):
+    monkeypatch.setattr(service, "TEND_EVERY_S", 600)
+    await anyone.ok("GET", "/api/token", params=agent_query(phone.call))
+    await in_database(Call.objects.filter(pk=phone.call["callId"]).update, server="another")
+    await until(lambda: not service.gateways)
+    assert await in_database(LiveKitRoom.objects.filter(call=phone.call["callId"]).exists)
+
+
+@pytest.mark.parametrize("data", [rb'{"id": "\ud800"}', b'{"id": NaN}', b"[]", b"\xff", b"[" * 10_000], ids=len)
+def test_a_packet_that_could_not_be_answered_in_json_is_refused(data):
+    with pytest.raises(Refusal, match="one JSON object"):
+        Packet("operator.card", data, "delta").payload()
 
 
 async def test_the_doctor_says_when_livekit_does_not_answer(livekit_is_down):

@@ -9,6 +9,7 @@ import pytest
 import soxr
 from django.test import override_settings
 
+from calls.livekit import service
 from calls.livekit.doctor import check_livekit
 from calls.speech.audio import MODEL_RATE_HZ
 from calls.speech.recognition.vocabulary import Vocabulary
@@ -177,6 +178,17 @@ async def test_the_call_outlasts_livekit_and_the_gateway_comes_back(person, phon
         await ada.notice("webrtc_back")
         await ada.data("operator.status", {"doing": "Back again"})
         await until(lambda: "Back again" in str(phone.topic("operator.status")))
+
+
+async def test_a_room_goes_even_if_its_deletion_fails_at_first(person, phone, livekit, monkeypatch):
+    monkeypatch.setattr(service, "SWEEP_EVERY_S", 0.5)
+    async with agent_over_webrtc(person, phone.call) as ada:
+        with monkeypatch.context() as failing:
+            failing.setattr("calls.livekit.server.delete_room", lambda _: asyncio.sleep(0))
+            await phone.hang_up()
+            await until(lambda: not service.gateways)
+            assert ada.room.isconnected()
+        await rooms_are_gone(livekit, phone.call)
 
 
 async def test_the_doctor_joins_a_room_and_names_wrong_keys():
