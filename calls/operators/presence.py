@@ -22,6 +22,7 @@ from calls.room.roster import DELTA, Operator
 from calls.runtime.live import LiveRoom
 from calls.runtime.mailbox import Mailbox
 from calls.runtime.switchboard import in_room
+from calls.telephone import third_party
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
@@ -65,6 +66,8 @@ async def join(request: HttpRequest, wish: requests.Join, *, wakes_for_company: 
     link = INVITE_LINK.search(wish.invite_url)
     slug, code = (link["slug"], link["code"] or "") if link else ("", "")
     call = await call_of(request, wish.room or slug, wish.invite or code)
+    if call.brief:
+        await in_database(third_party.agent_has_come, call)
     key, site = key or new_session_key(call.pk), site_url(request)
     session, told = Session.of(key), briefing(call.language, site, room_url(site, call), call.brief, quiet=wish.quiet)
     joined = await _enter(*session, wish, told.get("notice"), wakes_for_company)

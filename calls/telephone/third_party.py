@@ -84,12 +84,14 @@ def ask(account: Account, token: Token | None, wish: Wish, *, by_agent: bool = F
         if token and by_agent:
             return _put_to_person(phone, token, brief)
         _take_slot(phone)
-    life.dial(phone)
+    _dial_if_begun(phone)
     return phone
 
 
 def place_if_confirmed(phone: PhoneCall) -> None:
     """The person may have confirmed in a call of their own, and then this one waits for the slot."""
+    if phone.call:  # it has the slot, and waits for an agent
+        return life.end(phone, "no_speaker") if phone.call.created_at + life.ATTACH_WITHIN < timezone.now() else None
     question = phone.confirmation
     if not (question and phone.token_id) or question.state == Question.State.DELETED:
         return life.end(phone, "cancelled" if phone.token_id else "token_revoked")
@@ -110,7 +112,23 @@ def place_if_confirmed(phone: PhoneCall) -> None:
         _require_grants(account)
         numbers.diallable(queued.number, carrier.configured())
         _take_slot(queued)
-    return life.dial(queued)
+    return _dial_if_begun(queued)
+
+
+def agent_has_come(call: Call) -> None:
+    """With the invite, so now there is somebody to speak."""
+    waiting = PhoneCall.objects.filter(call=call, state=State.QUEUED)
+    if not (phone := waiting.first()):
+        return
+    try:
+        with transaction.atomic():
+            ringing.lock(call.account_id)
+            if waiting.select_for_update().first():
+                _begin(phone)
+    except Refusal as refusal:
+        life.end(phone, refusal.reason, refusal.detail)
+        raise
+    _dial_if_begun(phone)
 
 
 def _is_agent(token: Token | None) -> bool:
@@ -149,8 +167,26 @@ def _put_to_person(phone: PhoneCall, token: Token, brief: Brief) -> PhoneCall:
 
 
 def _take_slot(phone: PhoneCall) -> None:
-    mode = _mode_of(VoiceSettings.of(phone.account), Brief(**phone.brief or {}))
+    """Nobody is bothered for nothing: with no model and no opening, the dial waits for an agent."""
+    mode = _mode_of(VoiceSettings.of(phone.account), brief := Brief(**phone.brief or {}))
     phone.call, _ = reserve_call(phone.account, phone.language, None, mode=mode, by_telephone=True, brief=phone.brief)
-    Call.objects.filter(pk=phone.call.pk).update(lease_until=timezone.now() + life.ATTACH_WITHIN + life.LOOK_EVERY)
     phone.call.tokens.add(*filter(None, [phone.token]))
+    if brief.by_delta or brief.opening:
+        return _begin(phone)
+    _keep_slot(phone)
+    phone.save()
+    return life.tell(phone)
+
+
+def _begin(phone: PhoneCall) -> None:
+    _keep_slot(phone)
     life.begin(phone)
+
+
+def _keep_slot(phone: PhoneCall) -> None:
+    Call.objects.filter(pk=phone.call_id).update(lease_until=timezone.now() + life.ATTACH_WITHIN + life.LOOK_EVERY)
+
+
+def _dial_if_begun(phone: PhoneCall) -> None:
+    if phone.dialled_at:
+        life.dial(phone)

@@ -1,4 +1,5 @@
 import asyncio
+from datetime import timedelta
 
 import openai  # noqa: F401 (here, so that loading it does not count against the model's time to answer)
 import pytest
@@ -22,7 +23,7 @@ DISCLOSURE = "Hello, this is an automated assistant, calling on behalf of"
 
 
 async def place(asker, **wish):
-    return (await asker.ok("POST", "/voice/phone-calls", WISH | wish))["id"]
+    return (await asker.ok("POST", "/voice/phone-calls", WISH | {"opening": "Ready?"} | wish))["id"]
 
 
 async def refusal(asker, **wish):
@@ -118,7 +119,7 @@ async def test_in_live_mode_the_carrier_discloses_and_the_model_has_the_brief(ca
 
 
 async def test_words_before_a_hang_up_in_mid_sentence_are_in_the_result(caller, twilio):
-    phone_id = await place(caller, opening="Is the bicycle ready?")
+    phone_id = await place(caller)
     call = await picked_up(twilio)
     while not (await result(caller, phone_id, 0.1))["transcript"]:
         pass
@@ -126,7 +127,7 @@ async def test_words_before_a_hang_up_in_mid_sentence_are_in_the_result(caller, 
     await call.hang_up()
     over = await result(caller, phone_id)
     assert (over["reason"], over["costMicrousd"]) == ("hangup", 2 * MINUTE)
-    assert over["transcript"][0]["text"].endswith("Is the bicycle ready?")
+    assert over["transcript"][0]["text"].endswith("Ready?")
     assert over["transcript"][1]["text"].lower().startswith("he was not")
 
 
@@ -140,6 +141,20 @@ async def test_a_call_that_is_not_answered_costs_nothing_and_frees_the_slot(call
     assert (over["reason"], over["seconds"], over["transcript"], over["costMicrousd"]) == (reason, 0, [], 0)
     assert await money(caller) == (0, 0)
     await caller.reserve()
+
+
+async def test_with_nothing_to_say_nobody_is_dialled_until_an_agent_comes(caller, twilio):
+    unattended = await place(caller, opening="")
+    await sweep_after(caller, 30)
+    assert ((await result(caller, unattended, 0))["state"], twilio.calls) == ("queued", [])
+    await in_database(caller.account.calls.update, created_at=timezone.now() - timedelta(seconds=121))
+    await sweep_after(caller, 121)
+    over = await result(caller, unattended)
+    assert (over["reason"], over["costMicrousd"], twilio.calls) == ("no_speaker", 0, [])
+
+    join = {"invite_url": (await result(caller, await place(caller, opening=""), 0))["inviteUrl"]}
+    tries = await asyncio.gather(*(Api(caller.http, caller.url).ask("POST", "/api/bridge/join", join) for _ in "123"))
+    assert ({reply.status for reply in tries}, len(twilio.calls)) == ({409}, 1)
 
 
 async def test_a_voicemail_is_told_nothing_and_repeated_or_late_reports_charge_once(caller, twilio):
