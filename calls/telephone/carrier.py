@@ -17,7 +17,11 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_S = 8
 RING_S = 40
-DETECTION_S = 8  # of silence, at most, while the carrier decides whether a machine has answered
+DETECTION = {
+    "machine_detection": "Enable",
+    "machine_detection_timeout": 8,  # s of our silence, at most, while the carrier decides
+    "machine_detection_speech_threshold": 4000,  # ms; at its own 2,400 a shop's greeting counts as a machine's
+}
 STREAM_PATH = "/ws/telephone"
 FINAL = {"completed": "hangup", "busy": "busy", "no-answer": "no_answer", "failed": "failed", "canceled": "cancelled"}
 
@@ -66,7 +70,6 @@ def is_signed(url: str, fields: Mapping[str, object], signature: str) -> bool:
 
 def dial(phone: PhoneCall) -> str:
     """The carrier holds the call to the minutes that are paid for, whatever becomes of this server."""
-    detection = {"machine_detection": "Enable", "machine_detection_timeout": DETECTION_S}
     with client() as (twilio, carrier):
         made = twilio.calls.create(
             to=phone.number,
@@ -75,7 +78,7 @@ def dial(phone: PhoneCall) -> str:
             status_callback=address("status", phone.pk),
             timeout=RING_S,
             time_limit=phone.paid_minutes * 60,
-            **(detection if phone.hangs_up_on_voicemail else {}),
+            **(DETECTION if phone.hangs_up_on_voicemail else {}),
         )
     return str(made.sid)
 
