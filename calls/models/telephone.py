@@ -35,7 +35,8 @@ class Carrier(models.Model):
 class Telephone(models.Model):
     """A number that its person has shown to be theirs."""
 
-    MOST_WRONG_PINS = 5
+    MOST_WRONG_PINS = 10
+    MOST_WRONG_PINS_DIALLING_IN = 5  # after which the rest can be tried only when called back
 
     account = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="+")
     number = models.CharField(max_length=16, unique=True)
@@ -45,6 +46,10 @@ class Telephone(models.Model):
 
     def __str__(self) -> str:
         return f"telephone {self.pk}"
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.wrong_pins >= self.MOST_WRONG_PINS_DIALLING_IN
 
     @property
     def is_locked(self) -> bool:
@@ -63,6 +68,7 @@ class PhoneCall(models.Model):
         VERIFY = "verify"
         RING = "ring"
         DIAL_IN = "dial_in"
+        CALL_BACK = "call_back"
         THIRD_PARTY = "third_party"
 
     class State(models.TextChoices):

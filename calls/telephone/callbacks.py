@@ -3,12 +3,10 @@
 import functools
 import logging
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -17,9 +15,8 @@ from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
 from calls.models import PhoneCall, Telephone
-from calls.rings import ringing
-from calls.telephone import carrier, costs, life, own_phone
-from calls.telephone.life import Purpose, State
+from calls.telephone import carrier, dialling_in, life
+from calls.telephone.life import State
 from calls.telephone.script import Script, new_twiml
 from voicehook.refusal import Refusal
 from voicehook.schema import Text, explain
@@ -61,7 +58,8 @@ def incoming(fields: Fields) -> object:
     telephone = Telephone.objects.filter(number=fields.caller).exclude(pin_digest="").first()
     if telephone and not telephone.is_locked:
         try:
-            return _reply(_let_in(telephone, fields.sid), 0, fields)
+            if phone := dialling_in.let_in(telephone, fields.sid):
+                return _reply(phone, 0, fields)
         except Refusal as refusal:
             log.warning("A call from the number of account %s was rejected: %s", telephone.pk, refusal.reason)
     rejection = new_twiml()
@@ -85,19 +83,6 @@ def _known(phone_call_id: UUID, fields: Fields) -> PhoneCall:
     if life.adopt(phone := get_object_or_404(PhoneCall, pk=phone_call_id), fields.sid):
         return phone
     raise Http404
-
-
-@transaction.atomic
-def _let_in(telephone: Telephone, sid: str) -> PhoneCall:
-    ringing.lock(telephone.pk)
-    if not (phone := PhoneCall.objects.filter(sid=sid).first()):
-        phone = own_phone.new_call(telephone.account, Purpose.DIAL_IN, telephone.number)
-        phone.sid = sid
-        costs.limit_calls(phone)
-        life.begin(phone)
-        # The carrier has been given no limit for this call, so ours must be on time.
-        life.look_at(phone, timezone.now() + min(life.ATTACH_WITHIN, timedelta(seconds=life.seconds_left(phone) + 1)))
-    return phone
 
 
 def _reply(phone: PhoneCall, step: int, fields: Fields) -> object:

@@ -27,7 +27,12 @@ ROUTE = "telephone"
 ATTACH_WITHIN = timedelta(seconds=120)
 LOOK_EVERY = timedelta(seconds=30)  # for a report that was lost
 CARRIERS_LEAD_S = 3
-UNANSWERED = {Purpose.VERIFY: "unverified", Purpose.RING: "no_key", Purpose.DIAL_IN: "no_pin"}
+UNANSWERED = {
+    Purpose.VERIFY: "unverified",
+    Purpose.RING: "no_key",
+    Purpose.DIAL_IN: "no_pin",
+    Purpose.CALL_BACK: "no_pin",
+}
 
 
 def row(phone: PhoneCall) -> QuerySet[PhoneCall]:

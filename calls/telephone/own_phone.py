@@ -1,10 +1,9 @@
-"""A person's own telephone: verifying its number, its PIN, and ringing it."""
+"""A person's own telephone: verifying its number, and ringing it."""
 
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import F
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.translation import gettext as _
 
@@ -15,7 +14,7 @@ from calls.telephone import carrier, costs, life, numbers
 from calls.telephone.life import Outcome, Purpose, State
 from voicehook.refusal import Refusal
 
-CODE_DIGITS, PIN_DIGITS = 6, range(6, 13)
+CODE_DIGITS = 6
 MOST_VERIFICATIONS_A_DAY = 5  # of one number, by all accounts together
 PAGES_REPORT_WITHIN = timedelta(seconds=2)
 HEAD_START = timedelta(seconds=20)  # of the other routes
@@ -47,7 +46,7 @@ def verify(account: Account, typed: str) -> None:
 
 
 def code_of(phone: PhoneCall) -> str:
-    return str(int(_keyed("code", phone.pk), 16))[-CODE_DIGITS:]
+    return str(int(keyed("code", phone.pk), 16))[-CODE_DIGITS:]
 
 
 def take_code(phone: PhoneCall, digits: str) -> bool:
@@ -62,30 +61,6 @@ def take_code(phone: PhoneCall, digits: str) -> bool:
     except IntegrityError:  # another account verified it at the same moment
         return False
     return True
-
-
-def set_pin(account_id: int, typed: str) -> None:
-    """None turns dialling in off."""
-    pin = "".join(typed.replace("-", " ").split())
-    if pin and not (pin.isascii() and pin.isdecimal() and len(pin) in PIN_DIGITS):
-        raise Refusal(422, "invalid", _("A PIN has 6 to 12 digits."))
-    if pin and (len(set(pin)) < 3 or pin in "01234567890123" or pin in "32109876543210"):
-        raise Refusal(422, "invalid", _("That PIN is too easy to guess. Avoid runs and repeats."))
-    Telephone.objects.filter(pk=account_id).update(pin_digest=pin and _keyed("pin", account_id, pin), wrong_pins=0)
-
-
-def take_pin(phone: PhoneCall, digits: str) -> bool:
-    """A caller's number can be forged. So a try is counted before it is judged, over all calls together."""
-    telephone = Telephone.objects.filter(pk=phone.account_id, number=phone.number)
-    if not telephone.filter(wrong_pins__lt=Telephone.MOST_WRONG_PINS).update(wrong_pins=F("wrong_pins") + 1):
-        return False
-    if telephone.filter(pin_digest=_keyed("pin", phone.account_id, digits)).update(wrong_pins=0):
-        return True
-    if telephone.filter(wrong_pins=Telephone.MOST_WRONG_PINS).exists():
-        with translation.override(phone.language):
-            warning = _("Too many wrong PINs came from your number. Dialling in is off until you set a new PIN.")
-        ringing.notify(phone.account, "Voicehook", warning)
-    return False
 
 
 def offer(ring: Ring) -> None:
@@ -131,6 +106,6 @@ def _head_start(ring: Ring) -> timedelta:
     return min(HEAD_START, half_a_ring) if others.exists() else timedelta()
 
 
-def _keyed(kind: str, *parts: object) -> str:
+def keyed(kind: str, *parts: object) -> str:
     """Under SECRET_KEY, since no hash alone protects a few digits."""
     return salted_hmac(f"telephone.{kind}", ":".join(map(str, parts)), algorithm="sha256").hexdigest()

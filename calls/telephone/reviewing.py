@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from calls.models import Call, PhoneCall
 from calls.revoking import cut_off
-from calls.telephone import carrier, costs, life, own_phone, third_party
+from calls.telephone import carrier, costs, dialling_in, life, own_phone, third_party
 from calls.telephone.life import Purpose, State
 from voicehook.refusal import Refusal
 
@@ -36,6 +36,8 @@ def _start(phone: PhoneCall) -> None:
     try:
         if phone.purpose == Purpose.RING:
             own_phone.ring_if_unanswered(phone)
+        elif phone.purpose == Purpose.CALL_BACK:
+            dialling_in.call_back(phone)
         else:
             third_party.place_if_confirmed(phone)
     except Refusal as refusal:

@@ -11,7 +11,7 @@ from calls.models import Call, PhoneCall
 from calls.rings import ringing
 from calls.rings.picking_up import pick_up_or_call
 from calls.room.phrases import phrases_for
-from calls.telephone import carrier, life, own_phone, streams
+from calls.telephone import carrier, dialling_in, life, own_phone, streams
 from calls.telephone.life import Purpose, State
 from voicehook.refusal import Refusal
 
@@ -25,7 +25,7 @@ class Script:
         self._twiml = new_twiml()
 
     def reply_to(self, step: int, digits: str, answered_by: str) -> str:
-        steps = {Purpose.VERIFY: self._verify, Purpose.RING: self._ring, Purpose.DIAL_IN: self._dial_in}
+        steps = {Purpose.VERIFY: self._verify, Purpose.RING: self._ring}
         try:
             if self._phone.state == State.ENDED:
                 pass
@@ -34,7 +34,7 @@ class Script:
             elif self._phone.purpose == Purpose.THIRD_PARTY:
                 self._introduce()
             else:
-                steps[Purpose(self._phone.purpose)](step, digits)
+                steps.get(Purpose(self._phone.purpose), self._ask_pin)(step, digits)
         except Refusal as refusal:
             self._part(refusal.reason, "phone_in_call" if refusal.status == 409 else "phone_refused", refusal.detail)
         self._twiml.hangup()
@@ -60,11 +60,12 @@ class Script:
         else:
             self._part("no_key")
 
-    def _dial_in(self, step: int, digits: str) -> None:
-        if digits and own_phone.take_pin(self._phone, digits):
+    def _ask_pin(self, step: int, digits: str) -> None:
+        if digits and dialling_in.take_pin(self._phone, digits):
             self._enter_as_owner()
         elif step < TRIES:
-            self._gather("phone_pin_wrong" if digits else "phone_pin", num_digits=own_phone.PIN_DIGITS.stop, timeout=6)
+            prompt = "phone_pin_wrong" if digits else "phone_pin"
+            self._gather(prompt, num_digits=dialling_in.PIN_DIGITS.stop, timeout=6)
         else:
             self._part("no_pin", "phone_goodbye")
 

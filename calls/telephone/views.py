@@ -10,7 +10,7 @@ from accounts.views import SignedInRequest
 from billing.money import dollars
 from calls.models import PhoneCall, Telephone
 from calls.rings.log import outcome_words
-from calls.telephone import carrier, life, numbers, own_phone
+from calls.telephone import carrier, dialling_in, life, numbers, own_phone
 from calls.telephone.life import Purpose, State
 from voicehook.refusal import Refusal
 
@@ -62,9 +62,9 @@ def _change(account: Account, form: QueryDict) -> None:
         case "ring" | "do not ring" as choice:
             telephone.update(rings=choice == "ring")
         case "pin":
-            own_phone.set_pin(account.pk, form.get("pin", ""))
+            dialling_in.set_pin(account.pk, form.get("pin", ""))
         case "no pin":
-            own_phone.set_pin(account.pk, "")
+            dialling_in.set_pin(account.pk, "")
 
 
 def _entry(phone: PhoneCall) -> dict[str, object]:
@@ -72,6 +72,7 @@ def _entry(phone: PhoneCall) -> dict[str, object]:
         Purpose.VERIFY: _("Verification"),
         Purpose.RING: _("Rang you"),
         Purpose.DIAL_IN: _("Dialled in"),
+        Purpose.CALL_BACK: _("Called you back"),
         Purpose.THIRD_PARTY: _("Call on your behalf"),
     }
     return {

@@ -12,7 +12,7 @@ from django.conf import settings
 
 import tests.conftest  # noqa: F401 (starts Django on a throwaway database)
 from calls.models import PhoneCall, Telephone
-from calls.telephone import own_phone
+from calls.telephone import dialling_in
 from tests.bench.rig import Conversation, conversation_of, server_with
 from tests.clients import RATE_HZ, Agent, Api
 from tests.providers.twilio import PUBLIC_URL, Twilio
@@ -27,7 +27,7 @@ async def dialled_in(person, twilio):
     account_id = (await person.ok("GET", "/auth/me"))["id"]
     await twilio.add()
     await in_database(Telephone.objects.create, account_id=account_id, number=NUMBER)
-    await in_database(own_phone.set_pin, account_id, PIN)
+    await in_database(dialling_in.set_pin, account_id, PIN)
     call = await (await twilio.dial_in(NUMBER)).key_in(f"{PIN}#").connected()
     call_id = (await in_database(PhoneCall.objects.get)).call_id
     invite = (await person.ok("POST", f"/voice/calls/{call_id}/tickets"))["inviteUrl"]

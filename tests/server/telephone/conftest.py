@@ -10,7 +10,7 @@ from accounts.models import Account
 from billing.limits import standing_of
 from billing.models import Price
 from calls.models import Carrier, PhoneCall, Telephone
-from calls.telephone import own_phone, reviewing
+from calls.telephone import dialling_in, reviewing
 from tests.providers.twilio import PUBLIC_URL, Twilio
 from voicehook.database import in_database
 
@@ -37,7 +37,7 @@ async def twilio(url, http, worker, monkeypatch):
 async def number(person, twilio):
     """The person's own, verified and with a PIN."""
     telephone = await in_database(Telephone.objects.create, account=person.account, number=next(own_numbers))
-    await in_database(own_phone.set_pin, person.account.pk, PIN)
+    await in_database(dialling_in.set_pin, person.account.pk, PIN)
     return telephone.number
 
 

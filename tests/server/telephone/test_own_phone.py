@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from billing.models import Budget
 from calls.models import Question, Ring, Telephone
-from calls.telephone import own_phone
+from calls.telephone import dialling_in, own_phone
 from tests.clients import Agent, Api, until
 from tests.providers.twilio import PUBLIC_URL
 from tests.server.chromium import button
@@ -51,7 +51,7 @@ async def test_a_number_is_verified_on_the_page_and_given_a_pin(person, twilio):
         await page.get_by_label("New PIN").fill("407 193")
         await button(page, "Save").click()
         await expect(page.get_by_role("link", name="+1 202-555-0100")).to_be_visible()
-    assert await in_database(own_phone.take_pin, await newest(person), PIN)
+    assert await in_database(dialling_in.take_pin, await newest(person), PIN)
     assert await money(person) == (2 * MINUTE, 0)
 
 
@@ -145,7 +145,16 @@ async def test_the_person_dials_in_talks_and_cuts_in(person, twilio, number):
     assert await money(person) == (2 * MINUTE, 0)
 
 
-async def test_strangers_are_rejected_and_wrong_pins_lock_the_line(person, twilio, number):
+async def rejected_and_called_back(person, twilio, number):
+    count = len(twilio.calls) + 2
+    assert (await (await twilio.dial_in(number)).over()).said == []
+    await sweep_after(person, 0)
+    return await twilio.ringing(count)
+
+
+async def test_strangers_are_rejected_and_wrong_pins_under_a_forged_number_do_not_lock_its_owner_out(
+    person, twilio, number
+):
     stranger = await (await twilio.dial_in(SHOP)).over()
     assert (stranger.said, stranger.status) == ([], "no-answer")
     first = await twilio.dial_in(number)
@@ -153,11 +162,35 @@ async def test_strangers_are_rejected_and_wrong_pins_lock_the_line(person, twili
     await first.key_in("111111#", "222222#", "333333#").over()
     assert (await in_database(Telephone.objects.get)).wrong_pins == 3
     second = await (await twilio.dial_in(number)).key_in("444444#", "555555#", f"{PIN}#").over()
-    third = await (await twilio.dial_in(number)).key_in(f"{PIN}#").over()
-    assert (first.stream, second.stream, third.said) == (None, None, [])
+    assert (first.stream, second.stream) == (None, None)
     assert not await in_database(person.account.calls.exists)
     assert "wrong PINs" in (await in_database(person.account.rings.get)).text
     assert await money(person) == (4 * MINUTE, 0)
+
+    back = await rejected_and_called_back(person, twilio, number)
+    await back.answer().key_in("666666#", f"{PIN}#").connected()
+    assert (back.asked["To"], (await in_database(Telephone.objects.get)).wrong_pins) == (number, 0)
+
+
+async def test_whoever_has_the_phone_but_not_the_pin_locks_the_line(person, twilio, number):
+    await in_database(Telephone.objects.update, wrong_pins=8)
+    back = await rejected_and_called_back(person, twilio, number)
+    assert (await back.answer().key_in("111111#", "222222#", f"{PIN}#").over()).stream is None
+    await in_database(person.account.phone_calls.update, created_at=timezone.now() - timedelta(minutes=11))
+    assert (await (await twilio.dial_in(number)).over()).said == []
+    assert await in_database(person.account.phone_calls.count) == 1
+    assert "Dialling in is off" in (await in_database(person.account.rings.get)).text
+
+
+async def test_silent_calls_under_a_forged_number_soon_cost_nothing(person, twilio, number):
+    for _ in range(5):
+        call = await twilio.dial_in(number)
+        await until(lambda call=call: call.said)
+        await call.hang_up()
+    await (await rejected_and_called_back(person, twilio, number)).finish("no-answer")
+    assert (await (await twilio.dial_in(number)).over()).said == []
+    assert await in_database(person.account.phone_calls.filter(purpose="call_back").count) == 1
+    assert await money(person) == (10 * MINUTE, 0)
 
 
 async def test_a_caller_who_dawdles_is_hung_up_on_within_what_is_paid_for(person, twilio, number):
