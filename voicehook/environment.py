@@ -37,6 +37,7 @@ class Environment(BaseSettings):
     max_calls: PositiveInt = CALLS_PER_CORE * min(CORES, 4)
     trust_forwarded_for: bool = False
     hsts_s: int | None = Field(None, ge=0)
+    hsts_subdomains: bool = False
     log_format: Literal["text", "json"] = "text"
     metrics_host: str = "127.0.0.1"
     metrics_port: int | None = Field(None, ge=1, le=65535)

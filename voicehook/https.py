@@ -1,12 +1,11 @@
 """A server behind an HTTPS proxy: who a request is from, and who gets past the redirect to HTTPS."""
 
-from ipaddress import ip_address
-
 from django.conf import settings
 from django.http import HttpRequest
 from django.utils.deprecation import MiddlewareMixin
 
 PROTOCOL = "HTTP_X_FORWARDED_PROTO"
+UNNAMED = "https,unnamed"  # Django reads up to the comma
 
 
 def client_address(request: HttpRequest) -> str:
@@ -16,17 +15,15 @@ def client_address(request: HttpRequest) -> str:
     return address[:64]
 
 
-class LoopbackMiddleware(MiddlewareMixin):
-    """A request from this machine crosses no network, or is from a proxy that names no protocol and would loop.
+class UnnamedProtocolMiddleware(MiddlewareMixin):
+    """A request that names no protocol is from this machine, or from a proxy that a redirect would send in circles.
 
     SecurityMiddleware can exempt only paths. So such a request counts as secure there, and as what it is in the view.
     """
 
     def process_request(self, request: HttpRequest) -> None:
-        peer = request.META.get("REMOTE_ADDR")
-        if PROTOCOL not in request.META and peer and ip_address(peer).is_loopback:
-            request.META[PROTOCOL] = "https,loopback"  # Django reads up to the comma
+        request.META.setdefault(PROTOCOL, UNNAMED)
 
     def process_view(self, request: HttpRequest, *_: object) -> None:
-        if request.META.get(PROTOCOL) == "https,loopback":
+        if request.META[PROTOCOL] == UNNAMED:
             del request.META[PROTOCOL]

@@ -40,12 +40,16 @@ bound_host = "*" if env.host in ("0.0.0.0", "::") else env.host
 ALLOWED_HOSTS = [*LOOPBACK_HOSTS, env.url.host if env.url else bound_host]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https:")
+SILENCED_SYSTEM_CHECKS = []
 if env.url and SECURE_SSL_REDIRECT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST, SECURE_REDIRECT_EXEMPT = PUBLIC_URL.removeprefix("https://"), ["^healthz$"]
     # HSTS binds every port of a host, and one that needs a port of its own probably serves other things too.
-    SECURE_HSTS_SECONDS = (180 * 24 * 3600 if env.url.port == 443 else 60) if env.hsts_s is None else env.hsts_s
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_SECONDS = (180 * 24 * 3600 if env.url.port == 443 else 0) if env.hsts_s is None else env.hsts_s
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env.hsts_subdomains
+    # Django advises each of these only to someone who is sure that it breaks no other site.
+    SILENCED_SYSTEM_CHECKS += [] if SECURE_HSTS_SECONDS else ["security.W004"]
+    SILENCED_SYSTEM_CHECKS += [] if env.hsts_subdomains else ["security.W005", "security.W021"]
 # Cookies ignore ports, and a developer's loopback usually has other Django sites on it.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "voicehook_session", "voicehook_csrf"
 
@@ -63,7 +67,7 @@ INSTALLED_APPS = [
     "calls",
 ]
 MIDDLEWARE = [
-    *(["voicehook.https.LoopbackMiddleware"] if SECURE_SSL_REDIRECT else []),
+    *(["voicehook.https.UnnamedProtocolMiddleware"] if SECURE_SSL_REDIRECT else []),
     "django.middleware.security.SecurityMiddleware",
     "voicehook.compression.CompressionMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
@@ -118,7 +122,7 @@ AXES_USERNAME_CALLABLE, AXES_LOCKOUT_PARAMETERS = "accounts.throttle.counted_as"
 AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 10, timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
 # Without Redis there is only one process to count in; our forms show the refusal; accounts/throttle.py on addresses.
-SILENCED_SYSTEM_CHECKS = ["axes.W001", "axes.W002", "axes.W006"]
+SILENCED_SYSTEM_CHECKS += ["axes.W001", "axes.W002", "axes.W006"]
 LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "sign-in", "home", "sign-in"
 TIME_ZONE = "UTC"
 LANGUAGE_CODE, LANGUAGES = "en", [("en", "English"), ("de", "Deutsch")]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import re
+import runpy
 import socket
 import sqlite3
 import subprocess
@@ -12,14 +13,16 @@ import sys
 import aiohttp
 import pytest
 from django.conf import settings
-from django.test import RequestFactory
+from django.http import HttpResponse
+from django.middleware.security import SecurityMiddleware
+from django.test import RequestFactory, override_settings
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.clients import Api, Person, until
 from tests.installed.conftest import SITE
 from tests.processes import ROOT
 from tests.sound import at_peak, clip
-from voicehook.https import PROTOCOL, LoopbackMiddleware, client_address
+from voicehook.https import UnnamedProtocolMiddleware, client_address
 from voicehook.refusal import Refusal
 
 pytestmark = pytest.mark.xdist_group("installed")
@@ -54,11 +57,26 @@ async def logged(install, message):
     return (await until(entries))[-1]
 
 
-def test_the_deployment_checks_pass_with_none_of_djangos_silenced(installed):
+def test_the_deployment_checks_pass(installed):
     command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level=WARNING"]
     checked = subprocess.run(command, env=installed.env, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stderr
-    assert all(check.startswith("axes.") for check in settings.SILENCED_SYSTEM_CHECKS)
+
+
+@pytest.mark.parametrize(
+    ("given", "seconds", "has_subdomains", "silenced"),
+    [
+        ({"URL": SITE}, 15552000, False, ["W005", "W021"]),
+        ({"URL": f"{SITE}:8443"}, 0, False, ["W004", "W005", "W021"]),
+        ({"URL": f"{SITE}:8443", "HSTS_S": "60", "HSTS_SUBDOMAINS": "true"}, 60, True, []),
+    ],
+)
+def test_hsts_binds_no_other_site_unless_asked(monkeypatch, given, seconds, has_subdomains, silenced):
+    for name, value in given.items():
+        monkeypatch.setenv(f"VOICEHOOK_{name}", value)
+    read = runpy.run_path(ROOT / "voicehook/settings.py")
+    assert (read["SECURE_HSTS_SECONDS"], read["SECURE_HSTS_INCLUDE_SUBDOMAINS"]) == (seconds, has_subdomains)
+    assert re.findall(r"security\.(\w+)", str(read["SILENCED_SYSTEM_CHECKS"])) == silenced
 
 
 @pytest.mark.parametrize(
@@ -70,18 +88,19 @@ def test_the_deployment_checks_pass_with_none_of_djangos_silenced(installed):
         (None, "/offline", 200, None, False),
     ],
 )
-async def test_plain_http_is_sent_to_https_unless_it_stays_on_this_machine(
+async def test_what_the_proxy_calls_plain_http_is_sent_to_https(
     installed, http, protocol, path, status, location, is_strict
 ):
     headers = {"X-Forwarded-Proto": protocol} if protocol else {}
     async with http.get(installed.url + path, headers=headers, allow_redirects=False) as reply:
         assert (reply.status, reply.headers.get("Location")) == (status, location)
-        assert ("max-age=15552000" in reply.headers.get("Strict-Transport-Security", "")) == is_strict
+        assert reply.headers.get("Strict-Transport-Security") == ("max-age=15552000" if is_strict else None)
 
 
-def test_plain_http_from_another_machine_is_not_taken_for_https():
-    request = RequestFactory().get("/", REMOTE_ADDR="192.0.2.1")
-    assert PROTOCOL not in LoopbackMiddleware(lambda request: request.META)(request)
+def test_a_proxy_on_another_machine_that_names_no_protocol_is_not_sent_in_circles():
+    with override_settings(SECURE_SSL_REDIRECT=True, SECURE_PROXY_SSL_HEADER=("HTTP_X_FORWARDED_PROTO", "https")):
+        site = UnnamedProtocolMiddleware(SecurityMiddleware(lambda request: HttpResponse()))
+        assert site(RequestFactory().get("/", REMOTE_ADDR="192.0.2.1", HTTP_HOST="localhost")).status_code == 200
 
 
 @pytest.mark.parametrize(
