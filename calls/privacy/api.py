@@ -1,5 +1,6 @@
 from typing import Literal
 
+from asgiref.sync import sync_to_async
 from django.http import StreamingHttpResponse
 from ninja import Router
 from pydantic import Field
@@ -7,6 +8,8 @@ from pydantic import Field
 from accounts.auth import AccountRequest, person
 from calls.privacy import erasure
 from calls.privacy.export import export_response
+from voicehook.at_once import one_of
+from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
 
 router = Router(tags=["Account"], auth=person, by_alias=True)
@@ -19,9 +22,12 @@ class Deletion(CamelSchema):
 
 
 @router.get("/me/export")
-def export_data(request: AccountRequest) -> StreamingHttpResponse:
+async def export_data(request: AccountRequest) -> StreamingHttpResponse:
     """All your data as a ZIP file, without secrets."""
-    return export_response(request.auth)
+    # Each holds a database connection throughout, so a few impatient clicks would leave none for calls.
+    under_way = Refusal(429, "rate_limited", "Your export is being made. Wait for its download to begin.")
+    async with one_of(1, f"export:{request.auth.pk}", under_way):
+        return await sync_to_async(export_response)(request.auth)
 
 
 @router.post("/me/deletion", response={204: None})

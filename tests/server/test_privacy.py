@@ -1,9 +1,11 @@
 """Retention, and a person's export and deletion."""
 
+import asyncio
 import io
 import json
 import secrets
 import subprocess
+import threading
 import zipfile
 from datetime import timedelta
 
@@ -17,7 +19,7 @@ from playwright.async_api import expect
 from accounts.models import Account, InstanceSettings, Token
 from billing.models import Budget, Receipt
 from calls.models import Call, Callback, Conversation, Entry, Question, Relay, TranscriptLine
-from calls.privacy import erasure, retention
+from calls.privacy import erasure, export, retention
 from calls.privacy.inventory import EXPORTED, LEFT_OUT
 from tests.clients import until
 from tests.server.chromium import button
@@ -90,6 +92,17 @@ async def test_an_export_has_ones_words_and_neither_secrets_nor_anyone_elses(per
     assert [secret for secret in hidden if secret in "".join(files.values())] == []
     assert {name for name, text in others.items() if json.loads(text)} == {"data/account.json", "data/tokens.json"}
     assert len(json.loads(others["data/account.json"])) == len(json.loads(others["data/tokens.json"])) == 1
+
+
+async def test_a_person_has_one_export_under_way_at_a_time(person, monkeypatch):
+    has_begun, may_end = threading.Event(), threading.Event()
+    monkeypatch.setattr(export, "settle", lambda _: has_begun.set() or may_end.wait(60))
+    first = asyncio.create_task(exported(person))
+    await until(has_begun.is_set)
+    monkeypatch.undo()
+    assert (await person.ask("GET", "/auth/me/export")).status == 429
+    may_end.set()
+    assert (await first).keys() == (await exported(person)).keys()
 
 
 async def test_deleting_words_ends_the_call_and_leaves_none_on_disk(person, phone, word, new_person, new_machine):
