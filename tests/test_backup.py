@@ -1,22 +1,22 @@
 """`voicehook backup` and `restore`, on the newest sample."""
 
-import asyncio
 import contextlib
-import gzip
 import json
 import shutil
 import sqlite3
 import stat
+import time
+from concurrent.futures import ThreadPoolExecutor
 
-import aiohttp
+import psycopg
 import pytest
 
 from tests import processes
-from tests.clients import Person, until
 from tests.processes import Install
-from tests.stored import SAMPLES, known_of, lines_of, succeed
+from tests.stored import SAMPLES, known_of, lines_of, packed, refusal, succeed
 from voicehook.backup.archive import Unusable
 from voicehook.backup.restoring import restore
+from voicehook.cluster import NAME_PREFIX
 from voicehook.encrypted import decrypt
 
 pytestmark = pytest.mark.xdist_group("backup")
@@ -27,7 +27,8 @@ ODD_TEXT = "a\tb\r\n\\N \\u0000 \\. \u2028\ufeff\uffff\U0010ffff e\u0301 '%s'"
 
 @pytest.fixture(scope="module")
 def restored(tmp_path_factory):
-    succeed(install := Install(tmp_path_factory.mktemp("restored")), "restore", SAMPLE)
+    """Under a key of its own."""
+    succeed(install := Install(tmp_path_factory.mktemp("restored")), "restore", SAMPLE, "--keep-key")
     return install.data
 
 
@@ -54,14 +55,15 @@ def contents(install):
     return {name: [list(map(value, row)) for row in found] for name, found in rows.items()}
 
 
-def refusal(install, *arguments):
-    done = install.run(*arguments)
-    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
-    return done.stderr
-
-
-def packed(lines):
-    return gzip.compress("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode())
+def beside_a_request(url, job):
+    """The request holds one table, and asks for another once the job waits for the first."""
+    with ThreadPoolExecutor() as meanwhile, psycopg.connect(url) as request:
+        request.execute("UPDATE calls_call SET reason = reason")
+        outcome = meanwhile.submit(job)
+        while not (outcome.done() or request.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone()):
+            time.sleep(0.01)
+        request.execute("SELECT 1 FROM accounts_account")
+    return outcome.result()
 
 
 def test_values_come_back_from_postgresql_as_they_went(install, tmp_path):
@@ -82,9 +84,11 @@ def test_values_come_back_from_postgresql_as_they_went(install, tmp_path):
     assert "a\0b" in [cell for line in lines_of(first) for cell in line]
     with processes.postgresql() as url:
         moved = Install(tmp_path / "moved", DATABASE_URL=url)
-        assert "in calls_transcriptline.unspoken" in refusal(moved, "restore", first)
         assert "Texts altered in calls_transcriptline.speaker" in succeed(moved, "restore", first, "--fit")
-        succeed(moved, "backup", second)
+        unfit = beside_a_request(url, lambda: refusal(moved, "restore", first, "--replace"))
+        assert "in calls_transcriptline.unspoken" in unfit
+        with psycopg.connect(url, application_name=f"{NAME_PREFIX}of a server"):
+            assert "not the running server's" in refusal(moved, "backup", second)  # which is written all the same
     succeed(back, "restore", second)
 
     write_odd_values("\ufffd", "\ufffd", "s" * 150)
@@ -117,49 +121,16 @@ def test_a_restore_that_fails_late_changes_nothing(install, tmp_path):
     (tmp_path / "file").write_bytes(packed(without_an_account))
     before = contents(install), (install.data / "secret_key").read_text()
     assert "foreign key" in refusal(install, "restore", tmp_path / "file", "--replace")
+    assert "With --replace" in refusal(install, "restore", SAMPLE)
+    assert "no folder" in refusal(install, "backup", f"{tmp_path}/nightly/")
     assert "is not a backup" in refusal(install, "backup", install.data / "voicehook.sqlite3")
     assert (contents(install), (install.data / "secret_key").read_text()) == before
-    assert list(install.data.glob(".*")) == []
+    assert [*install.data.glob(".*"), *install.data.glob("replaced-*")] == []
 
 
-def test_under_another_key_secrets_are_encrypted_again_if_asked(tmp_path):
-    install = Install(tmp_path, VOICEHOOK_SECRET_KEY=(key := "another" * 8))
-    assert "another key than VOICEHOOK_SECRET_KEY" in refusal(install, "restore", SAMPLE)
-    succeed(install, "restore", SAMPLE, "--keep-key")
+def test_under_another_key_secrets_are_encrypted_again_if_asked(install, tmp_path):
     ((token,),) = query(install, "SELECT token FROM calls_telegrambot")
-    assert decrypt(token, key) == known_of(SAMPLE)["secrets"]["bot"]
-    assert "That key does not open" in Install(tmp_path).run("backup", tmp_path).stderr
-
-
-async def test_both_work_while_serving_and_what_is_replaced_is_kept(install, tmp_path):
-    file, (header, *rest) = tmp_path / "file", lines_of(SAMPLE)
-    (tmp_path / "foreign").write_bytes(packed([header | {"secret_key": "another" * 8}, *rest]))
-    with install.serving() as server:
-        async with aiohttp.ClientSession() as http:
-            person = Person(http, server.url, known_of(SAMPLE)["keys"]["owner"])
-            async with person.calling() as phone:
-
-                async def said():
-                    return [
-                        line["text"]
-                        for line in (await person.record(phone.call))["transcript"]
-                        if line["role"] == "user"
-                    ]
-
-                async def say(words):
-                    await phone.type(words)
-                    async with asyncio.timeout(60):
-                        while words not in await said():  # noqa: ASYNC110
-                            await asyncio.sleep(0.02)
-
-                await say("Before.")
-                await asyncio.to_thread(succeed, install, "backup", file)
-                await say("After.")
-                assert "With --replace" in await asyncio.to_thread(refusal, install, "restore", file)
-                assert "server is running" in await asyncio.to_thread(refusal, install, "restore", tmp_path / "foreign")
-                await asyncio.to_thread(succeed, install, "restore", file, "--replace")
-                assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == "restored"
-            assert await said() == ["Before."]
-            await person.reserve()
-    (kept,) = install.data.glob("replaced-*")
-    assert "After." in str(lines_of(kept))
+    assert decrypt(token, (install.data / "secret_key").read_text()) == known_of(SAMPLE)["secrets"]["bot"]
+    with_key = Install(tmp_path, VOICEHOOK_SECRET_KEY="another" * 8)
+    assert "another key than VOICEHOOK_SECRET_KEY" in refusal(with_key, "restore", SAMPLE)
+    assert "That key does not open" in with_key.run("backup", tmp_path).stderr

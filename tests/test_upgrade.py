@@ -1,5 +1,6 @@
 """What an earlier release stored opens whole, on either database. tests/stored/make.py adds a release."""
 
+import asyncio
 import contextlib
 import re
 import sqlite3
@@ -12,7 +13,7 @@ from tests.clients import Api, Person, until
 from tests.machine import Machine
 from tests.processes import Install
 from tests.server.signing_in import submit
-from tests.stored import FOLDER, SAMPLES, known_of, succeed
+from tests.stored import FOLDER, SAMPLES, known_of, lines_of, packed, refusal, succeed
 from tests.telegram import stand_in
 
 
@@ -27,7 +28,6 @@ async def served(install):
     with install.serving() as server:
         async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as http:
             yield http, server.url
-    assert "Traceback" not in install.log.read_text()
 
 
 def as_far_as(known, answer):
@@ -68,6 +68,7 @@ async def test_an_account_of_0_1_0_keeps_its_keys_its_limit_and_its_call(tmp_pat
         image = re.search(r'src="(/history/[^"]+)"', await browser.ok("GET", f"/history/{call['callId']}"))[1]
         assert "<circle" in await browser.ok("GET", image)
         await person.reserve()
+    assert "Traceback" not in install.log.read_text()
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
@@ -98,4 +99,31 @@ async def test_a_sample_restores_and_answers_as_it_did(tmp_path, database, sampl
             await (machine := Machine(http, url, known["keys"]["machine"])).start("new")
             assert await machine.take() == []
             await person.ok("POST", "/auth/me/tokens", {"name": "New", "kind": "agent"})  # ids go on where they were
+            assert "Traceback" not in install.log.read_text()
+            if sample == SAMPLES[-1]:  # here, to spare starting two more servers
+                await back_up_and_restore_during_a_call(install, owner, tmp_path / "backup")
             await owner.reserve()
+
+
+async def back_up_and_restore_during_a_call(install, person, file):
+    async def said():
+        return [line["text"] for line in (await person.record(phone.call))["transcript"] if line["role"] == "user"]
+
+    async def say(words):
+        await phone.type(words)
+        async with asyncio.timeout(60):
+            while words not in await said():  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+
+    header, *rest = lines_of(SAMPLES[-1])
+    file.write_bytes(packed([header | {"secret_key": "another" * 8}, *rest]))
+    assert "server is running" in await asyncio.to_thread(refusal, install, "restore", file, "--replace")
+    async with person.calling() as phone:
+        await say("Before.")
+        await asyncio.to_thread(succeed, install, "backup", file)
+        await say("After.")
+        await asyncio.to_thread(succeed, install, "restore", file, "--replace")
+        assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == "restored"
+    assert await said() == ["Before."]
+    (kept,) = install.data.glob("replaced-*")
+    assert "After." in str(lines_of(kept))

@@ -34,14 +34,25 @@ def require_shared_key() -> None:
     """Before the first query. Each connection is named after the key, so only processes that still run count."""
     if connection.vendor != "postgresql":
         return
-    name = os.environ["PGAPPNAME"] = NAME_PREFIX + salted_hmac("cluster", "", algorithm="sha256").hexdigest()[:8]
+    os.environ["PGAPPNAME"] = _name_under(settings.SECRET_KEY)
     check_database()
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT application_name FROM pg_stat_activity WHERE datname = current_database()")
-        names = {other for (other,) in cursor.fetchall() if other and other.startswith(NAME_PREFIX)}
+    is_refused = runs_under_another_key(settings.SECRET_KEY)
     connection.close()
-    if names - {name}:
+    if is_refused:
         raise ImproperlyConfigured(
             "A server or worker with another secret key uses this database, so invites and sign-ins would work on "
             "only one of them. Give all the same VOICEHOOK_SECRET_KEY. To change the key, stop them all first."
         )
+
+
+def runs_under_another_key(key: str) -> bool:
+    """Whether a server or worker does. SQLite cannot tell."""
+    if connection.vendor != "postgresql":
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT application_name FROM pg_stat_activity WHERE datname = current_database()")
+        return any(name and name.startswith(NAME_PREFIX) and name != _name_under(key) for (name,) in cursor)
+
+
+def _name_under(key: str) -> str:
+    return NAME_PREFIX + salted_hmac("cluster", "", key, algorithm="sha256").hexdigest()[:8]

@@ -21,3 +21,13 @@ def succeed(install, *arguments):
     done = install.run(*arguments)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def refusal(install, *arguments):
+    done = install.run(*arguments)
+    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+    return done.stderr
+
+
+def packed(lines):
+    return gzip.compress("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode())

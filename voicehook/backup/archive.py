@@ -78,7 +78,7 @@ def writing(path: Path, header: Header) -> Iterator[Callable[[object], None]]:
 def checked_header(path: Path) -> Header:
     """Reads to the end, where gzip has its checksum."""
     if not is_backup(path):
-        raise Unusable(f"{path} is not a file that `voicehook backup` made.")
+        raise Unusable(f"{path} is not a file that `voicehook backup` made. If it has been unpacked, gzip it again.")
     try:
         with gzip.open(path) as file:
             last = from_json(file.readline())

@@ -24,22 +24,25 @@ def _unmigrated_database(path: Path) -> Iterator[None]:
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path), default=".")
-def backup(file: Path) -> None:
+@click.argument("file", type=click.Path(), default=".")
+def backup(file: str) -> None:
     """Save all data and the secret key to FILE, or to a dated file in a folder. Calls go on meanwhile."""
-    with _unmigrated_database(file):
+    path = Path(file).expanduser()
+    if file.endswith("/") and not path.is_dir():  # or each night's backup would replace a file of that name
+        raise click.ClickException(f"There is no folder {file}. Make it first.")
+    with _unmigrated_database(path):
         from voicehook.backup.taking import take_backup
+        from voicehook.cluster import runs_under_another_key
 
-        taken = take_backup(file.expanduser())
+        taken = take_backup(path)
     click.echo(taken.path)
     size_mb = taken.path.stat().st_size / 1e6
     click.echo(f"{taken.rows:,} rows, {size_mb:,.1f} MB. It holds everyone's words and the secret key.", err=True)
-    if taken.unreadable_secrets:
-        click.echo(
-            f"That key does not open {taken.unreadable_secrets} of the bot tokens and providers' keys. "
-            "If the server has VOICEHOOK_SECRET_KEY, set it here too and run this again.",
-            err=True,
-        )
+    advice = "If the server has VOICEHOOK_SECRET_KEY, set it here too and run this again."
+    if runs_under_another_key(settings.SECRET_KEY):
+        raise click.ClickException(f"That key is not the running server's. {advice}")
+    if count := taken.unreadable_secrets:
+        click.echo(f"That key does not open {count} of the bot tokens and providers' keys. {advice}", err=True)
 
 
 @click.command()
