@@ -56,6 +56,7 @@ class Purse:
     _cost: int = 0
     _cost_when_funded: int = 0
     _model_cost: int = 0
+    _earlier_cost: int = 0
     _eur_per_usd: float | None = None
     _past_costs: deque[int] = field(default_factory=lambda: deque(maxlen=LONGEST_PAST_S))
     _warning: str = ""
@@ -82,8 +83,12 @@ class Purse:
             self._model_cost, self._eur_per_usd = total, eur_per_usd
             self._outbox.send(self._running_cost(), self._roster.everyone)
 
+    def carry_over(self, cost: int, eur_per_usd: float | None) -> None:
+        """What the call had cost before it was revived. That has been charged, so it too is only shown."""
+        self._earlier_cost, self._eur_per_usd = cost, eur_per_usd
+
     def replay(self, person: str) -> None:
-        if self._cost or self._model_cost:
+        if self._cost or self._model_cost or self._earlier_cost:
             self._outbox.send(self._running_cost(), [person])
 
     def _check(self) -> None:
@@ -124,7 +129,7 @@ class Purse:
         self._outbox.send(notice, self._roster.everyone)
 
     def _running_cost(self) -> Cost:
-        total = self._cost + self._model_cost
+        total = self._cost + self._model_cost + self._earlier_cost
         return Cost(_usd(total), self._eur(total), self._voice.mode)
 
     def _eur(self, microusd: int | None) -> float | None:

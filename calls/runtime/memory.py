@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
+from billing.ledger import costs_of, settle
+from billing.models import EuroRate
 from billing.tabs import Total, close_lost_tabs
 from calls.actions import end_calls
 from calls.models import Call, Memory
@@ -35,6 +37,8 @@ class LiveMemory(RoomMemory):
 class Recalled:
     memory: LiveMemory
     stored: Mapping[str, str]
+    cost: int = 0  # so far, in micro-USD
+    eur_per_usd: float | None = None
 
 
 def changed_parts(memory: LiveMemory, stored: dict[str, str]) -> Changes:
@@ -62,6 +66,8 @@ def recall(call: Call, stored: Mapping[str, str]) -> Recalled:
         log.exception("Cannot revive a call", extra={"call": call.pk})
         end_calls(Call.objects.filter(pk=call.pk), "server_lost")
         call.refresh_from_db(fields=["state", "reason", "ended_at"])
-    if call.term > 1 and not call.is_duplex:  # whose total only the provider knows
-        close_lost_tabs(call.account_id, call.origin, memory.usage)
-    return Recalled(memory, stored)
+    if call.term == 1 or call.is_duplex:  # whose total only the provider knows
+        return Recalled(memory, stored)
+    close_lost_tabs(call.account_id, call.origin, memory.usage)
+    settle(call.account_id)
+    return Recalled(memory, stored, costs_of([call.origin]).get(call.origin, 0), EuroRate.current())
