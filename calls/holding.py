@@ -11,7 +11,11 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
+from pydantic import TypeAdapter
 
+from accounts.models import Mode
+from billing.models import Reservation
+from billing.tabs import Total, close_lost_tabs
 from calls.actions import ROOM_LEASE, end_calls, endings_of
 from calls.endings import CallOver, message_for
 from calls.models import Call, Memory
@@ -73,6 +77,17 @@ def abandoned_calls() -> list[UUID]:
     """Those that nobody has come back to. They too must hand on their last words, and end."""
     lapsed = Call.objects.filter(state=Call.State.LIVE, lease_until__lt=timezone.now() - ADOPT_AFTER)
     return list(lapsed.values_list("pk", flat=True))
+
+
+def close_tabs_of_lost_rooms() -> None:
+    """A call that ends while no server has it may never be revived, and what it holds would block its account."""
+    lost = Memory.objects.filter(
+        key="usage", call__state=Call.State.ENDED, call__lease_until__lt=timezone.now() - ADOPT_AFTER
+    )
+    usages = {usage.call.origin: usage for usage in lost.exclude(call__mode=Mode.LIVE).select_related("call")}
+    for origin in set(Reservation.objects.filter(origin__in=usages).values_list("origin", flat=True)):
+        totals = TypeAdapter(list[Total]).validate_json(usages[origin].value)
+        close_lost_tabs(usages[origin].call.account_id, origin, totals)
 
 
 def forget_ended_rooms() -> None:

@@ -7,7 +7,7 @@ from calls.assistant.record import tidy_up
 from calls.conversations.relays import give_up_on_receipts
 from calls.conversations.reports import notice_silent_machines
 from calls.files import FILE_LIFETIME
-from calls.holding import forget_ended_rooms
+from calls.holding import close_tabs_of_lost_rooms, forget_ended_rooms
 from calls.models import File, Ticket
 from calls.telegram.outbox import forget_old
 from voicehook.celery import app
@@ -17,6 +17,7 @@ from voicehook.celery import app
 def sweep() -> None:
     """Frees the slots that a crash, or a person who never connected, left taken."""
     end_lapsed_calls()
+    close_tabs_of_lost_rooms()
     forget_ended_rooms()
     notice_silent_machines()
     give_up_on_receipts()
