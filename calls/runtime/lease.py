@@ -24,6 +24,7 @@ class Lease:
         self._redis = Redis.from_url(settings.REDIS_URL, socket_timeout=LEASE_S) if settings.REDIS_URL else None
         self._sure_until = time.monotonic() + LEASE_S
         self._renewed = asyncio.Event()
+        self._alive: set[str] = set()  # until the pulse last seen runs out, since every waiting request asks
 
     @property
     def is_sure(self) -> bool:
@@ -53,10 +54,15 @@ class Lease:
 
     async def has_pulse(self, server: str) -> bool:
         """Without an answer from Redis, nobody is taken for dead."""
-        try:
-            return bool(self._redis and await self._redis.exists(_key(server)))
-        except RedisError:
-            return True
+        if self._redis and server not in self._alive:
+            try:
+                left_ms = await self._redis.pttl(_key(server))
+            except RedisError:
+                return True
+            if left_ms > 0:
+                self._alive.add(server)
+                asyncio.get_running_loop().call_later(left_ms / 1000, self._alive.discard, server)
+        return server in self._alive
 
 
 def _key(server: str) -> str:
