@@ -69,6 +69,10 @@ class Feed:
                 return
         self.put(event, lasts=False)
 
+    def clear(self) -> None:
+        self._unstored |= dict.fromkeys(self._key(entry.number) for entry in self._entries if entry.lasts)
+        self._entries.clear()
+
     def wake(self, *, superseded: bool = False) -> None:
         for waiter in self._waiters:
             if not waiter.done():

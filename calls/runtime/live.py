@@ -91,6 +91,7 @@ class LiveRoom:
         self._stored = asyncio.Event()
         self._displaced = asyncio.Event()
         self._parts: dict[str, str] = {}  # of its memory, as they were last stored
+        self._discarded: Changes = {}  # what closed mailboxes have left in the store
         self._restore(recalled)
 
     @contextlib.contextmanager
@@ -166,6 +167,13 @@ class LiveRoom:
             self.recorder.release()
         await self.has_left.wait()
 
+    def end_as_recorded(self, reason: str) -> None:
+        """The words of a call that has been deleted go from its agents' mailboxes too."""
+        with self.change() as room:
+            room.end(reason)
+        for mailbox in self.mailboxes.values() if reason == "deleted" else ():
+            mailbox.clear()
+
     def give_way(self) -> None:
         """Another server has taken the call. What was not stored by then was never acknowledged."""
         self._leave()
@@ -233,7 +241,8 @@ class LiveRoom:
         if earlier := [box for box in self.mailboxes.values() if box.identity == mailbox.identity]:
             mailbox.take_over_from(earlier[-1])
         for old in [digest for digest, box in self.mailboxes.items() if box.ended][:-MOST_CLOSED_MAILBOXES]:
-            del self.mailboxes[old]
+            self.mailboxes[old].clear()
+            self._discarded |= self.mailboxes.pop(old).take_unstored()
         self.mailboxes[key_digest] = mailbox
 
     def require_here(self) -> None:
@@ -260,9 +269,9 @@ class LiveRoom:
             terms=self.terms.learned,
             usage=self._meter.totals(),
         )
-        changes = changed_parts(memory, self._parts)
-        for feed in self._feeds():
-            changes |= feed.take_unstored()
+        changes, self._discarded = changed_parts(memory, self._parts) | self._discarded, {}
+        for mailbox in self.mailboxes.values():
+            changes |= mailbox.take_unstored()
         return changes
 
     def _restore(self, recalled: Recalled) -> None:
@@ -271,6 +280,7 @@ class LiveRoom:
         last_alive_at = min(self.call.lease_until.timestamp(), self._now())
         if self.is_revived:
             restore(self._room, memory, numbered_after=numbered_after, empty_since=last_alive_at)
+            self._room.purse.carry_over(recalled.cost, recalled.eur_per_usd)
         else:
             self._room.people.await_first()
         self._room.outbox.take()  # everybody knows of these arrivals already

@@ -118,6 +118,15 @@ class Mailbox:
         self.inbox.wake()
         self.stream.wake()
 
+    def clear(self) -> None:
+        self.inbox.clear()
+        self.stream.clear()
+        self._asides.clear()
+        self.once = {}
+
+    def take_unstored(self) -> dict[str, str | None]:
+        return self.inbox.take_unstored() | self.stream.take_unstored()
+
     def take_next(self) -> Json:
         """One event, with whatever is worth knowing but not worth waking for."""
         answer: Json = {"missed": self.inbox.missed} if self.inbox.missed else {}
@@ -125,7 +134,7 @@ class Mailbox:
             answer |= {**events[0][1], "seq": events[0][0]}
         else:
             answer |= ended_event(self.ended) if self.ended else {"type": "timeout"}
-        asides = {name: _newest(name, list(items)) for name, items in self._asides.items()} | self.once
+        asides = self._newest_asides() | self.once
         self._asides.clear()
         self.once = {}
         return {"ok": True, **answer, "pending": self.inbox.pending, **asides}
@@ -138,7 +147,7 @@ class Mailbox:
             self.inbox.remember(),
             self.stream.remember(),
             self.once,
-            {name: list(items) for name, items in self._asides.items()},
+            self._newest_asides(),
             list(self.recent_says),
             self.fixes.right,
             (self._says[False], self._says[True]),
@@ -155,6 +164,9 @@ class Mailbox:
         mailbox.recent_says.extend(memory.recent_says)
         mailbox.fixes.add(memory.fixes)
         return mailbox
+
+    def _newest_asides(self) -> dict[str, list[Any]]:
+        return {name: _newest(name, list(items)) for name, items in self._asides.items()}
 
     def _address(self, line: Transcript) -> Json:
         is_for_me = bool(line.wake and self.identity in line.wake["ids"])

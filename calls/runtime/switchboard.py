@@ -132,6 +132,16 @@ class Switchboard:
             with contextlib.suppress(Refusal):
                 await self.locate(call_id)
 
+    async def check_rooms(self) -> None:
+        """Renews their leases, and follows their records."""
+        rooms = dict(self.rooms)
+        terms, endings = await in_database(renew_leases, list(rooms), self.channel) if rooms else ({}, {})
+        for call_id, live in rooms.items():
+            if terms.get(call_id, live.call.term) != live.call.term:
+                live.give_way()
+            elif reason := endings.get(call_id):
+                live.end_as_recorded(reason)
+
     async def close(self) -> None:
         """Leaves each call for the next server to take."""
         self.closing = True
@@ -178,14 +188,7 @@ class Switchboard:
 
     async def _renew_leases(self) -> None:
         with self._lease.renewing():
-            rooms = dict(self.rooms)
-            terms, endings = await in_database(renew_leases, list(rooms), self.channel) if rooms else ({}, {})
-            for call_id, live in rooms.items():
-                if terms.get(call_id, live.call.term) != live.call.term:
-                    live.give_way()
-                elif reason := endings.get(call_id):
-                    with live.change() as room:
-                        room.end(reason)
+            await self.check_rooms()
         await asyncio.sleep(RENEW_EVERY_S)
 
     async def _ask(self, call_id: UUID, holder: str, question: Json) -> Any:

@@ -5,12 +5,16 @@ import contextlib
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
 
+from calls.room.memory import RoomMemory, remember, restore
 from calls.room.packets import HumanState
-from calls.room.roster import Operator, Person
+from calls.room.roster import LISTENING, Operator, Person
 from tests.room.stage import Stage
 from voicehook.refusal import Refusal
 
+MEMORY = TypeAdapter(RoomMemory)
 OPERATORS = st.sampled_from(["ada", "bob"])
 PEOPLE = st.sampled_from(["me", "guest"])
 WORDS = ["Go ahead.", "Okay.", "Stop.", "Bob, over to you.", "Status?", "Yes for number one.", "Every 15 seconds."]
@@ -130,7 +134,19 @@ class Histories(RuleBasedStateMachine):
         elif may_speak and says.unfinished:
             assert self.room.clock.is_set("answer")
 
+    def check_that_a_revived_room_goes_on(self):
+        memory = MEMORY.validate_python(from_json(to_json(remember(self.room))))
+        revived = Stage(before=lambda room: restore(room, memory, numbered_after=1000, empty_since=room.clock.now))
+        assert revived.room.decisions.open == self.room.decisions.open
+        owed = [say for say in self.room.says.unfinished if say.owner in self.room.roster.operators]
+        revived.room.people.set_state("me", LISTENING)
+        revived.wait(4)
+        revived.room.end("hangup")
+        revived.settle()
+        assert all(is_final(revived.states(say.owner, say.seq)[-1]) for say in owed)
+
     def teardown(self):
+        self.check_that_a_revived_room_goes_on()
         self.room.end("hangup")
         self.stage.settle()
         for seq, owner in self.owners.items():

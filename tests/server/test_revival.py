@@ -1,6 +1,7 @@
 """A room that is revived from what it had stored. Here the same process takes the call again."""
 
 import asyncio
+import re
 from datetime import timedelta
 from uuid import UUID
 
@@ -67,8 +68,10 @@ async def test_words_that_were_being_gathered_go_once_and_their_result_is_read(p
     assert [entry["role"] for entry in await journal(person, row)] == ["call", "user", "assistant", "user"]
 
 
-@pytest.mark.parametrize("has_reported", [False, True])
-async def test_what_was_used_is_charged_once_and_what_was_held_is_released(priced, person, monkeypatch, has_reported):
+@pytest.mark.parametrize(("has_reported", "is_revived"), [(False, True), (True, True), (False, False)])
+async def test_what_was_used_is_charged_once_and_what_was_held_is_released(
+    priced, person, monkeypatch, has_reported, is_revived
+):
     async with person.calling() as phone:
         phone.skims = True
         agent, origin = await phone.invite(), f"call:{phone.call['callId']}"
@@ -79,7 +82,13 @@ async def test_what_was_used_is_charged_once_and_what_was_held_is_released(price
             await lose_room(phone)
     held = Reservation.objects.filter(origin=origin)
     assert await in_database(held.exists)
-    await person.reserve()
+    if is_revived:
+        async with await rejoining(phone) as back:
+            assert (await until(lambda: back.topic("cost")))[0]["usd"] == tab.cost / 1e6
+            await back.hang_up()
+    else:
+        await in_database(row_of(phone).update, lease_until=timezone.now() - timedelta(minutes=1), state="ended")
+        await in_database(tasks.sweep)
     await in_database(settle, person.account.pk)
     assert await in_database(costs_of, [origin]) == {origin: tab.cost}
     assert tab.cost > 0
@@ -109,6 +118,26 @@ async def test_a_call_that_nobody_returns_to_ends_and_is_later_forgotten(person,
     await in_database(tasks.sweep)
     assert not await in_database(memories.exists)
     assert (await agent.poll())["detail"] == "idle_no_human"
+
+
+async def test_agents_that_come_and_go_leave_no_growing_memory(phone, monkeypatch):
+    monkeypatch.setattr("calls.runtime.live.MOST_CLOSED_MAILBOXES", 1)
+    for name in ("Ada", "Bob", "Cy"):
+        agent = await phone.invite(name)
+        await phone.type(f"For {name}.")
+        await agent.next()
+        await agent.do("leave")
+    kept = Memory.objects.filter(call=phone.call["callId"], key__contains="/").values_list("value", flat=True)
+    assert set(re.findall(r"For (\w+)", str(await in_database(list, kept)))) == {"Bob", "Cy"}
+
+
+async def test_a_deleted_call_takes_along_the_words_that_waited_for_its_agent(phone, agent):
+    await phone.type("Forget this.")
+    await until(lambda: phone.lines("user"))
+    await phone.hang_up()
+    await in_database(row_of(phone).delete)
+    await asyncio.to_thread(on_server, switchboard.check_rooms())
+    assert (await agent.poll(after=0))["type"] == "ended"
 
 
 @pytest.mark.logs_errors
