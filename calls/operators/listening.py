@@ -4,6 +4,7 @@ Both wait first and take afterwards, as two steps, so that a request which is dr
 """
 
 import asyncio
+import functools
 import time
 from collections.abc import AsyncIterator
 
@@ -56,9 +57,9 @@ async def _wait_for_event(live: LiveRoom, session: str, timeout_s: float, after:
 
 
 async def _ready_to_take(live: LiveRoom, mailbox: Mailbox) -> None:
-    """A turn leaves at once. A verdict is stored first, or a crash would put its question a second time."""
+    """A turn leaves at once. A verdict is stored first, and holds up what is behind it."""
     if mailbox.holds_verdict:
-        mailbox.holds_verdict = False
+        live.recorder.once_stored(functools.partial(setattr, mailbox, "stored_verdicts", mailbox.verdicts))
         await live.recorder.caught_up()
     live.require_here()
 
@@ -73,6 +74,8 @@ async def _take_event(live: LiveRoom, session: str, is_newest: bool) -> Json:
         if is_present(mailbox, room):
             room.operators.active(mailbox.identity)
             news |= room.works.freshness(mailbox.identity, room.floor.last_turn_at, settings.STALE_AFTER_S)
+    if mailbox.holds_verdict:
+        return {"ok": True, "type": "timeout", "pending": mailbox.inbox.pending, **news}
     answer = mailbox.take_next()
     live.handed_out(mailbox.inbox)
     return answer | news
@@ -121,6 +124,8 @@ async def _wait_for_stream(live: LiveRoom, session: str) -> bool:
 @in_room
 async def _take_stream(live: LiveRoom, session: str) -> list[tuple[int | None, Json]]:
     mailbox = mailbox_of(live, session)
+    if mailbox.holds_verdict:
+        return []
     events = mailbox.stream.take(STREAM_SIZE)
     live.handed_out(mailbox.stream)
     return [*events, *([(None, ended_event(mailbox.ended))] if mailbox.ended else [])]

@@ -48,7 +48,7 @@ class Mailbox:
         self.ended: str | None = None
         self.stream_held_until = 0.0
         self.replying = asyncio.Lock()
-        self.holds_verdict = False  # which it may not see before that is stored
+        self.verdicts = self.stored_verdicts = 0
         self.once: Json = {}  # rides on the next answer
         self.recent_says: deque[tuple[object, float]] = deque(maxlen=ASIDES_SIZE)  # to spot a client's repeats
         self.fixes = Fixes()
@@ -61,9 +61,15 @@ class Mailbox:
         self._says = [0, 0]  # the newest numbers, unnumbered and numbered
         self._asides: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=ASIDES_SIZE))
 
+    @property
+    def holds_verdict(self) -> bool:
+        """One that it may not see yet, because a crash would put its question a second time."""
+        return self.stored_verdicts < self.verdicts
+
     def take_over_from(self, earlier: "Mailbox") -> None:
         """Inherits what the earlier session had not fetched, from the feed that it was reading."""
         earlier.end("rejoined")
+        self.verdicts += earlier.holds_verdict
         earlier.inbox, self.inbox = self.inbox, earlier.inbox
         if earlier.stream.has_been_read:
             earlier.stream, self.stream = self.stream, earlier.stream
@@ -92,7 +98,7 @@ class Mailbox:
                 kind = packet.topic.removeprefix("operator.")
                 self.inbox.put({"type": kind, "role": "system", "ts": time.time(), **payload})
             case packets.Verdict():
-                self.holds_verdict = True
+                self.verdicts += 1
                 self.inbox.put(without_none({**payload, "text": packet.answer or packet.text}))
             case packets.Data():
                 self.inbox.put(payload)

@@ -3,9 +3,11 @@
 import asyncio
 import re
 from datetime import timedelta
+from unittest import mock
 from uuid import UUID
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from billing.ledger import costs_of, settle
@@ -146,3 +148,14 @@ async def test_a_memory_that_cannot_be_read_ends_its_call_and_frees_the_slot(per
     await in_database(Memory.objects.filter(call=phone.call["callId"], key="seats").update, value="[1]")
     await person.reserve()
     assert (await person.record(phone.call))["reason"] == "server_lost"
+
+
+@pytest.mark.logs_errors
+async def test_a_verdict_reaches_its_agent_only_once_it_is_stored(phone, agent, monkeypatch):
+    asked = await agent.do("decide", question="Ship it?")
+    monkeypatch.setattr("calls.runtime.recorder.PATIENCE_S", 0.01)
+    with mock.patch("calls.runtime.recorder.keep_decision", side_effect=OperationalError):
+        await phone.data("delta.decide", {"id": asked["id"], "verdict": "yes"})
+        await until(lambda: phone.topic("operator.notice"))
+        assert [(await agent.poll())["type"] for _ in range(2)] == ["timeout", "timeout"]
+    assert (await agent.next("decision"))["verdict"] == "yes"
