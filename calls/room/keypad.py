@@ -1,8 +1,9 @@
-"""A telephone's keys. Each stands for a fixed phrase, so it can do nothing that the phrase could not."""
+"""A telephone's keys. Each stands for an option or a fixed phrase, so it can do nothing that words could not."""
 
 from dataclasses import dataclass
 
 from calls.room.conversing.asking import Asking
+from calls.room.decision import Answer
 from calls.room.decisions import Decisions
 from calls.room.delta.voice import DeltaVoice
 from calls.room.queue import SayQueue
@@ -20,8 +21,12 @@ class Keypad:
     _turns: Turns
 
     def pressed(self, identity: str, key: str) -> None:
-        if self._roster.people[identity].is_guest:
+        person, question = self._roster.people[identity], self._asking.being_asked
+        options = question.options if question and self._asking.awaits_answer and not question.is_permission else ()
+        if person.is_guest:
             self._turns.typed(identity, self._voice.phrases.line("key_pressed", key=key))
+        elif question and key in _numbered(options):  # not as words, which might be a phrase, such as "Later"
+            self._asking.click(person, question.id, Answer("option", int(key) - 1))
         elif words := self._meanings().get(key):
             self._turns.typed(identity, words)
         elif not self._says.unfinished:
@@ -34,8 +39,8 @@ class Keypad:
             keys |= {"*": line("key_again"), "#": line("key_later")}
             if question.is_permission:
                 return keys | {"1": line("key_approve"), "2": line("key_deny")}
-            answers = question.options or (line("yes"), line("no"))
-            return keys | (_numbered(answers) if self._asking.awaits_answer else {})
+            takes_verdict = self._asking.awaits_answer and not question.options
+            return keys | (_numbered((line("yes"), line("no"))) if takes_verdict else {})
         if self._says.unfinished:
             keys["#"] = line("key_stop")
         if len(self._decisions.open) == 1:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -57,6 +59,14 @@ def test_keys_repeat_skip_recall_and_choose(language):
     assert (call.play_all(), call.answers) == ([call.room.phrases.line("key_unused")], [])
     press(call, "0")
     assert call.play_all()[-1] == asked
+    press(call, "2")
+    assert call.answers == [("q1", Answer("option", 1))]
+
+
+@pytest.mark.parametrize("option", ["Later", "Who is here?", "Please wait"])
+def test_a_key_chooses_its_option_whatever_that_is_called(option):
+    call = Call(questions=[replace(BASE, options=("Now", option))], rung=True, by_telephone=True)
+    call.play_all()
     press(call, "2")
     assert call.answers == [("q1", Answer("option", 1))]
 
