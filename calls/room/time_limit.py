@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from calls.room.clock import Clock
 from calls.room.delta.voice import DeltaVoice
@@ -20,15 +20,25 @@ class TimeLimit:
     _show_notice: Callable[[str], None]
     _end: Callable[[str], None]
     _warning: Say | None = None
-    _ends_at: float = math.inf
+    _ends_at: dict[str, float] = field(default_factory=dict)
 
-    def start(self, longest_s: float) -> None:
+    def start(self, longest_s: float, of: str = "call") -> None:
         """Of several limits, the one that ends first holds."""
-        if self._clock.now + longest_s >= self._ends_at:
-            return
-        self._ends_at = self._clock.now + longest_s
-        self._clock.after(longest_s - WARNING_S, "time almost up", self._warn)
-        self._clock.after(longest_s, "time up", lambda: self._end("max_duration"))
+        self._ends_at[of] = min(self._clock.now + longest_s, self._ends_at.get(of, math.inf))
+        self._set_timers()
+
+    def lift(self, of: str) -> None:
+        del self._ends_at[of]
+        self._warning = None
+        self._set_timers()
+
+    def _set_timers(self) -> None:
+        self._clock.cancel("time almost up")
+        self._clock.cancel("time up")
+        if self._ends_at:
+            left_s = min(self._ends_at.values()) - self._clock.now
+            self._clock.after(left_s - WARNING_S, "time almost up", self._warn)
+            self._clock.after(left_s, "time up", lambda: self._end("max_duration"))
 
     def _warn(self) -> None:
         self._show_notice("time_almost_up")

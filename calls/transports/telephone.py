@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 MARK_EVERY = LINE_RATE_HZ // 10  # samples; a mark is all that tells how much was heard
 START_WITHIN_S = LAST_WORDS_S = 10
+PAID_MINUTES = "telephone"
 
 
 class Start(Control):
@@ -79,6 +80,10 @@ class TelephoneLine:
             elif self._live.lines.get(self._line.identity) is self._line:
                 with self._live.change() as room:
                     room.end("hangup" if self._has_hung_up else "line_lost")
+            else:
+                with self._live.change() as room:
+                    if not room.ended:
+                        room.time_limit.lift(PAID_MINUTES)
 
     async def _read(self, events: AsyncIterator[Samples | Control]) -> None:
         async for event in events:
@@ -158,7 +163,7 @@ async def _carry(frames: Frames) -> None:
         live, line = await switchboard.connect(str(phone.call_id), ticket, revivable=False)
         failure = ""
         with live.change() as room:
-            room.time_limit.start(life.seconds_left(phone))
+            room.time_limit.start(life.seconds_left(phone), PAID_MINUTES)
         await TelephoneLine(frames, start.stream_sid, live, line).run(events)
     except Refusal as refusal:
         failure = failure and refusal.reason

@@ -18,6 +18,17 @@ def test_a_call_is_warned_ahead_of_what_waits_and_then_ends():
     assert stage.room.ended == "max_duration"
 
 
+def test_a_telephones_limit_is_lifted_and_the_servers_stays():
+    stage = Stage("Ada")
+    stage.room.time_limit.start(100)
+    stage.room.time_limit.start(60, "telephone")
+    stage.room.time_limit.lift("telephone")
+    stage.wait(99)
+    assert not stage.room.ended
+    stage.wait(1)
+    assert stage.room.ended == "max_duration"
+
+
 def test_someone_who_is_talking_hears_the_warning_afterwards_and_once():
     stage = Stage("Ada")
     stage.room.time_limit.start(60)

@@ -8,6 +8,7 @@ from playwright.async_api import expect
 
 from billing.models import Budget
 from calls.models import Question, Ring, Telephone
+from calls.runtime.switchboard import switchboard
 from calls.telephone import dialling_in, own_phone
 from tests.clients import Agent, Api, until
 from tests.providers.twilio import PUBLIC_URL
@@ -170,6 +171,18 @@ async def test_strangers_are_rejected_and_wrong_pins_under_a_forged_number_do_no
     back = await rejected_and_called_back(person, twilio, number)
     await back.answer().key_in("666666#", f"{PIN}#").connected()
     assert (back.asked["To"], (await in_database(Telephone.objects.get)).wrong_pins) == (number, 0)
+
+
+async def test_moving_to_a_page_hangs_up_the_phone_and_lifts_its_time_limit(person, twilio, number):
+    call = await (await twilio.dial_in(number)).key_in(f"{PIN}#").connected()
+    call_id = (await newest(person)).call_id
+    clock = switchboard.rooms[call_id]._room.clock
+    assert clock.is_set("time up")
+    phones_end = clock.due_at("time up")
+    async with person.calling(await person.ok("POST", f"/voice/calls/{call_id}/tickets")):
+        await call.over()
+        assert clock.due_at("time up") != phones_end
+        assert await in_database(person.account.calls.filter(state="live").exists)
 
 
 async def test_whoever_has_the_phone_but_not_the_pin_locks_the_line(person, twilio, number):
