@@ -15,7 +15,7 @@ from calls.conversations.roster import own_conversation, require_main
 from calls.history.api import Calls, list_calls
 from calls.invites import invite_url, invited_call, site_url
 from calls.models import Call
-from calls.revoking import tie_to_token
+from calls.revoking import require_still_signed_in, tie_to_token
 from calls.rings.picking_up import pick_up_or_call
 from calls.runtime.languages import warnings_for
 from voicehook.refusal import Refusal
@@ -78,6 +78,8 @@ def record_of(call: Call) -> dict[str, object]:
 
 def admission(request: AccountRequest, call: Call, ticket: str) -> dict[str, object]:
     tie_to_token(call, request.token)
+    if not request.token:
+        require_still_signed_in(call, request.auth)
     site = site_url(request)
     is_ready = call.language == "en" or call.is_duplex
     warnings = [] if is_ready else warnings_for(VoiceSettings.of(request.auth), call.language)

@@ -24,6 +24,7 @@ MESSAGES = {
     "ended_by_admin": "An admin ended the call.",
     "not_granted": "An admin has disabled this account, or revoked its voice grant.",
     "token_revoked": "A token that the call was made or joined with has been revoked.",
+    "signed_out": "The call ended because the account's browsers were signed out.",
     "voice_off": "An admin has turned calls off on this server.",
     "completed": "The assistant finished the call.",
     "busy": "The line was busy.",

@@ -7,6 +7,7 @@ from django.dispatch import receiver
 
 from accounts.models import Account, InstanceSettings, Token
 from accounts.revocation import Revoked
+from accounts.signals import signed_out_everywhere
 from calls.actions import end_calls
 from calls.models import Call, Dictation, OperatorSession
 from voicehook import news
@@ -35,6 +36,20 @@ def tie_to_token(call: Call, token: Token | None) -> None:
         except IntegrityError:  # it was revoked while the call was being made
             cut_off(Call.objects.filter(pk=call.pk), "token_revoked")
             raise Revoked from None
+
+
+def require_still_signed_in(call: Call, as_it_asked: Account) -> None:
+    """A browser may have been signed out while its call was being made."""
+    if not Account.objects.filter(pk=as_it_asked.pk, session_salt=as_it_asked.session_salt).exists():
+        cut_off(Call.objects.filter(pk=call.pk), "signed_out")
+        raise Revoked
+
+
+@receiver(signed_out_everywhere)
+def signed_out(account: Account, **_: object) -> None:
+    """Whoever started a call, any of the browsers may have joined it, or copied its invite or its guest link."""
+    if account.is_active:  # disabling it ends them with a reason of its own
+        cut_off(account.calls.all(), "signed_out")
 
 
 @receiver(pre_delete, sender=Token)

@@ -17,7 +17,7 @@ from calls.room.packets import Json
 from voicehook.database import in_database
 
 SESSION_MAY_RING_FOR = timedelta(hours=12)  # after its call
-CUT_OFF = ("token_revoked", "ended_by_admin")
+CUT_OFF = ("token_revoked", "signed_out", "ended_by_admin")
 
 router = Router(tags=["Rings"], auth=person_or_agent[0])
 

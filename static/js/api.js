@@ -26,6 +26,7 @@ const EXPLANATIONS = {
   no_guests: gettext("A live call takes no guests, because the model cannot tell voices apart."),
   ended_by_admin: gettext("An admin ended the call."),
   token_revoked: gettext("A token that the call was made or joined with has been revoked."),
+  signed_out: gettext("The call ended because the account's browsers were signed out."),
   voice_off: gettext("An admin has turned calls off on this server."),
   replaced: gettext("The call went on in another window."),
   idle_no_human: gettext("The call ended because nobody was connected for several minutes."),

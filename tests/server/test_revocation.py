@@ -1,13 +1,17 @@
 import asyncio
+import re
 from types import SimpleNamespace
 
 import pytest
 
+from accounts.actions import sign_out_everywhere
 from accounts.models import InstanceSettings
 from accounts.revocation import Revoked, unless_revoked
+from calls import api
 from calls.revoking import tie_to_token
-from tests.clients import Person, until
+from tests.clients import Api, Person, until
 from tests.server.conftest import on_server
+from tests.server.signing_in import link_of, submit
 from voicehook.database import in_database
 
 
@@ -56,6 +60,25 @@ async def test_losing_access_ends_the_call_for_everyone_in_it(person, phone, age
         await in_database(person.account.save)
         assert [await ending_of(phone), await ending_of(guest)] == ["not_granted"] * 2
     assert (await agent.next("ended"))["detail"] == "not_granted"
+
+
+async def test_signing_out_other_browsers_ends_the_call(person, phone, agent):
+    browser = Api(person.http, person.url)
+    await browser.ok("GET", await link_of(person))
+    await submit(browser, "/settings/account", new_password1="battery staple", new_password2="battery staple")
+    assert await ending_of(phone) == (await agent.next("ended"))["detail"] == "signed_out"
+
+
+async def test_a_browser_that_is_signed_out_while_its_call_is_being_made_gets_no_call(person, monkeypatch):
+    def after_signing_out(*request, start=api.pick_up_or_call):
+        sign_out_everywhere(person.account)
+        return start(*request)
+
+    monkeypatch.setattr(api, "pick_up_or_call", after_signing_out)
+    browser = Api(person.http, person.url)
+    csrf = re.search(r'data-csrf="(\w+)"', await browser.ok("GET", await link_of(person)))[1]
+    assert (await browser.ask("POST", "/voice/calls", {}, headers={"X-CSRFToken": csrf})).status == 401
+    assert (await in_database(person.account.calls.get)).reason == "signed_out"
 
 
 async def test_deleting_an_account_ends_its_call(person, phone):
