@@ -23,6 +23,10 @@ class Target(wire.Target):
         return self
 
 
+class Status(BaseModel):
+    skip: StrictInt = Field(0, ge=0, lt=2**31)
+
+
 class Brief(BaseModel):
     target: Target | None = None
 

@@ -1,5 +1,6 @@
 """The actions that only look. What does not fit a line is left out whole, and the reply says so."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from voicehook.refusal import Refusal
 
 PAGE_ENTRIES = 5
 MOST_ROWS_FOR_VOICE = 12
+MOST_STATUS_ROWS = 200  # more than a line can hold
 CONFIG_OPTIONS = ["switch", "verify", "live"]
 
 
@@ -26,20 +28,31 @@ def status(account: Account, request: Request) -> Json:
         reason__in=[Relay.Reason.QUEUED, Relay.Reason.DUPLICATE_RISK, Relay.Reason.HELD],
         conversation__in=roster.live(account.pk),
     )
+    relays = [
+        (each.conversation_id, documents.pending_relay(each))
+        for each in waiting.select_related("conversation", "question")
+    ]
     call = toggle.current_call(account)
-    return {
+    whole = {
         "engine_version": __version__,
         "switches": Switches.of(account.pk).positions(),
-        "sessions": [
-            documents.status_row(each, asked.get(each.pk))
-            for each in roster.live(account.pk).prefetch_related("parent")
-        ],
         "call_id": call and str(call.pk),
         **call_agent.status(account.pk),
-        "pending_relays": [
-            documents.pending_relay(each) for each in waiting.select_related("conversation", "question")
-        ],
     }
+    skip = payloads.read(payloads.Status, request).skip
+    rest = list(roster.live(account.pk).prefetch_related("parent")[skip:])
+    rows = [documents.status_row(each, asked.get(each.pk)) for each in rest[:MOST_STATUS_ROWS]]
+
+    def page(count: int) -> Json:
+        shown = {each.pk for each in rest[:count]}
+        more = {"more": {"count": len(rest) - count, "skip": skip + count}} if count < len(rest) else {}
+        theirs = [relay for conversation_id, relay in relays if conversation_id in shown]
+        return whole | {"sessions": rows[:count], "pending_relays": theirs, **more}
+
+    if request.has_room_for(fullest := page(len(rows))):
+        return fullest
+    too_many = bisect_left(range(len(rows)), True, key=lambda count: not request.has_room_for(page(count)))
+    return page(max(too_many - 1, 1))
 
 
 def brief(account: Account, request: Request) -> Json:

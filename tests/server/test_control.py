@@ -157,7 +157,13 @@ async def test_a_crowded_roster_says_what_it_leaves_out(person, machine):
     assert (spoken["omission"], spoken["counts"]) == ("rows", {"decision": 1, "finished": 199})
     assert spoken["rows"][0]["target"] == sessions[0]["target"]
     assert len((await data(person, "sessions"))["options"]) == 200
-    assert await code(person, "status") == "refused"
+    pages = [await data(person, "status")]
+    while more := pages[-1].get("more"):
+        pages.append(await data(person, "status", skip=more["skip"]))
+    listed = [row["target"]["pid"] for page in pages for row in page["sessions"]]
+    assert (len(pages), sorted(listed)) == (3, [session["target"]["pid"] for session in sessions])
+    _, command = (await typed(person, "status")).splitlines()[-1].split(" more: ")
+    assert pages[1]["sessions"][0]["target"]["session_id"] in await typed(person, command)
 
 
 async def test_a_receipt_says_delivered_only_when_the_words_arrived(person, machine):

@@ -8,6 +8,7 @@ from voicehook.refusal import Refusal
 ADDRESS = "<agent>:<session id>[:<pid>]"
 # For each action that takes any: how its arguments are written, and the pattern that names them.
 ARGUMENTS = {
+    "status": ("[--skip <count>]", r"(?:{}skip(?:\s+|=)(?P<skip>[0-9]{{1,9}}))?"),
     "switch": ("<name> on|off", r"(?P<name>\S+)\s+(?P<on>on|off)"),
     "brief": (f"[{ADDRESS}]", r"(?P<target>\S+)?"),
     "history": (
@@ -87,7 +88,7 @@ def _value(name: str, text: str) -> object:
             return parse_address(text)
         case "on":
             return text.lower() == "on"
-        case "before":
+        case "before" | "skip":
             return int(text)
         case "route":
             return "supplement"
@@ -121,6 +122,8 @@ def _status(data: Json) -> str:
         lines.append("  " + " — ".join(filter(None, [session["label"], address, session["brief_state"], tier])))
         if approval_id := session["waiting_for"]["approval_id"]:
             lines.append(f"    approve {approval_id} allow|deny|ask")
+    if more := data.get("more"):
+        lines.append(f"{more['count']} more: status --skip {more['skip']}")
     return "\n".join(lines)
 
 
