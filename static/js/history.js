@@ -3,6 +3,7 @@
 import { ask } from "./api.js";
 import { coloured } from "./colours.js";
 import { $, all } from "./dom.js";
+import { formatAgentsWords } from "./formatting.js";
 import { highlight } from "./highlight.js";
 
 async function answer(button) {
@@ -18,3 +19,4 @@ async function answer(button) {
 for (const button of all("[data-verdict]")) button.onclick = () => answer(button);
 for (const code of all("pre code")) highlight(code, code.dataset.title);
 for (const name of all(".speaker")) coloured(name, name.textContent, name.closest(".transcript li")?.className);
+all(".transcript > li:not(.user)").forEach(formatAgentsWords);

@@ -11,7 +11,7 @@ parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // or `setup.py` wo
 
 /** Agents also link to files on their own machine, which lead nowhere from here. */
 function link(href, ...label) {
-  if (!/^https?:\/\//i.test(href)) return element("span", ...label);
+  if (!/^https?:\/\//i.test(href)) return withAttributes(element("span", ...label), { title: href });
   return withAttributes(element("a", ...label), { href, title: href, target: "_blank", rel: "noopener noreferrer" });
 }
 
@@ -49,4 +49,11 @@ function build(tokens, root) {
   return root;
 }
 
-export const markdown = (text) => build(parser.parse(text, {}), element("div.prose"));
+const letters = (text) => text.replace(/[^\p{L}\p{N}]/gu, "").length;
+
+/** Markdown drops some words, such as a table's cells beyond its head. A text that would lose any stays as it is. */
+export function markdown(text) {
+  const tokens = parser.parse(text, {});
+  const isWhole = letters(tokens.map(({ content, info }) => content + info).join("")) >= letters(text);
+  return isWhole ? build(tokens, element("div.prose")) : element("div.prose.verbatim", text);
+}

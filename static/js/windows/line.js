@@ -3,6 +3,7 @@
 import { nameOf, nameOfVoice } from "../call/people.js";
 import { coloured } from "../colours.js";
 import { element, icon } from "../dom.js";
+import { formatAgentsWords } from "../formatting.js";
 import { FATES } from "../receipts.js";
 import { clockTime, fill, formats, gettext } from "../words.js";
 
@@ -35,13 +36,16 @@ export function renderLine(item, line) {
   const { role, unspoken, voices = [] } = line;
   const speaker = nameOfVoice(voices[0]) ?? line.speaker;
   const [said, coming] = spokenSoFar(line);
-  const words = voices.length > 1 ? byVoice(line) : [said];
-  const rest = unspoken && element("span.unspoken", " ", element("span.pill", gettext("Not spoken")), " ", unspoken);
+  const words = voices.length > 1 ? byVoice(line) : [element("span.text", said)];
+  const rest =
+    unspoken &&
+    element("span.unspoken", " ", element("span.pill", gettext("Not spoken")), " ", element("span.text", unspoken));
   const [symbol, fate] = (role === "user" && delivery(line)) || [];
   item.className = line.final ? role : `${role} interim`;
   coloured(item, speaker, role).replaceChildren(
     element("p.byline", element("b.speaker", speaker), element("time", clockTime(line.t))),
-    element("p.words", ...words, coming && element("span.coming", coming), rest),
+    element("div.words", ...words, coming && element("span.coming", coming), rest),
   );
   if (fate) item.append(element("p.delivery", icon(symbol), fate));
+  if (line.final && role !== "user") formatAgentsWords(item);
 }
