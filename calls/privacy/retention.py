@@ -63,8 +63,8 @@ def _shorten_journals(cutoff: datetime) -> None:
     unowed = Q(conversation__isnull=False, conversation__callback=None)
     closed = Question.objects.filter(unowed, asked_at__lt=cutoff).exclude(state=Question.State.OPEN)
     for rows in (
-        Entry.objects.filter(unowed, at__lt=cutoff).exclude(relay__in=on_their_way),
-        Relay.objects.filter(unowed, queued_at__lt=cutoff).exclude(pk__in=on_their_way),
+        Entry.objects.filter(unowed, at__lt=cutoff).exclude(Exists(on_their_way.filter(pk=OuterRef("relay")))),
+        Relay.objects.filter(unowed, queued_at__lt=cutoff).exclude(Exists(on_their_way.filter(pk=OuterRef("pk")))),
         closed.filter(relay=None).exclude(answered_at__gte=cutoff),
     ):
         delete_in_batches(rows, ROWS_AT_ONCE)

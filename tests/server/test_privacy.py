@@ -156,6 +156,23 @@ def test_deleting_escapes_neither_the_carriers_bill_nor_a_limit_on_dialling(url)
     assert sorted(account.phone_calls.values_list("item", "number")) == [("counted", ""), ("unpaid", "")]
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts the steps of SQLite's engine")
+def test_deleting_ten_times_the_words_is_ten_times_the_work(url):
+    def steps_for(count):
+        account, now, steps = new_account(), timezone.now(), []
+        ended = {"account": account, "last_activity_at": now, "ended_at": now}
+        threads = Conversation.objects.bulk_create(Conversation(**ended) for _ in range(count))
+        Entry.objects.bulk_create(
+            Entry(conversation=each, ordinal=n, key=n, at=now) for each in threads for n in range(10)
+        )
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1000)
+        erasure.erase_words(account)
+        connection.connection.set_progress_handler(None, 0)
+        return len(steps)
+
+    assert steps_for(300) < 15 * steps_for(30)
+
+
 def test_the_last_admin_cannot_leave(url):
     first, second = new_account(admin=True), new_account(admin=True)
     erasure.erase_account(first)
