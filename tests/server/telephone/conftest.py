@@ -24,6 +24,7 @@ async def twilio(url, http, worker, monkeypatch):
     async with Twilio(http, url) as twilio:
         monkeypatch.setattr(settings, "PUBLIC_URL", PUBLIC_URL)
         monkeypatch.setattr(settings, "TWILIO_URL", twilio.address)
+        monkeypatch.setattr("calls.room.third_party.LOOK_EVERY_S", 0.05)
         await twilio.add()
         prices = [Price(provider="twilio", item=item, microusd=MINUTE) for item in ("US", "incoming")]
         await in_database(Price.objects.bulk_create, prices)

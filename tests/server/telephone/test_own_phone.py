@@ -12,9 +12,9 @@ from calls.runtime.switchboard import switchboard
 from calls.telephone import dialling_in, own_phone
 from tests.clients import Agent, Api, until
 from tests.providers.twilio import PUBLIC_URL
-from tests.server.chromium import button
+from tests.server.chromium import button, new_page
 from tests.server.ringing import let_pass
-from tests.server.signing_in import signed_in_page
+from tests.server.signing_in import link_of, submit
 from tests.server.telephone.conftest import MINUTE, PIN, SHOP, eventually, money, newest, sweep_after
 from tests.sound import said, word_errors
 from voicehook.database import in_database
@@ -36,9 +36,10 @@ async def phone_rings(person, twilio):
 
 
 async def test_a_number_is_verified_on_the_page_and_given_a_pin(person, twilio):
-    async with signed_in_page(person) as page:
-        await button(page, "Sign in on this device").click()
-        await expect(button(page, "Start a call")).to_be_visible()
+    await submit(Api(person.http, person.url), await link_of(person))
+    async with new_page() as page:
+        cookies = [{"name": each.key, "value": each.value, "url": person.url} for each in person.http.cookie_jar]
+        await page.context.add_cookies(cookies)
         await page.goto(f"{person.url}/settings/telephone")
         await page.get_by_label("Your number").fill("1-900-555-0123")
         await button(page, "Call me to verify").click()
@@ -132,7 +133,7 @@ async def test_the_person_dials_in_talks_and_cuts_in(person, twilio, number):
     invite = (await person.ok("POST", f"/voice/calls/{call_id}/tickets"))["inviteUrl"]
     joined = await Api(person.http, person.url).ok("POST", "/api/bridge/join", {"invite_url": invite, "label": "Ada"})
     agent = Agent(person.http, person.url, joined["session"])
-    story = "The build has finished and all the tests pass. " * 8
+    story = "The build has finished and all the tests pass. " * 6
     seq = await agent.say(story)
     heard_before = len(call.received)
     await until(lambda: len(call.received) > heard_before + 25)

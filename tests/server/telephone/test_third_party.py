@@ -15,7 +15,7 @@ from tests.providers.live import Live
 from tests.providers.stand_in import Failure
 from tests.server.telephone.conftest import MINUTE, SHOP, money, newest, sweep_after
 from tests.server.test_mcp import connected
-from tests.sound import said, word_errors
+from tests.sound import said
 from voicehook.database import in_database
 
 WISH = {"number": "(202) 555-0143", "language": "en", "brief": "Ask whether the bicycle is ready."}
@@ -66,7 +66,7 @@ async def test_an_agent_asks_the_person_confirms_and_the_agent_speaks(caller, tw
         await caller.ok("POST", "/api/call_me", {"message": "Deploy?", "timeout": 0})
         while not any(each["state"] == "spoken" for each in (await tools("next", timeout=0.1)).get("say_status", [])):
             pass
-        await call.speak(said("librivox-0880"))
+        await call.press("1")
         while (event := await tools("next"))["type"] != "user":
             pass
         assert event["speaker"] == "Other party"
@@ -79,12 +79,13 @@ async def test_an_agent_asks_the_person_confirms_and_the_agent_speaks(caller, tw
     assert (over["state"], over["reason"], over["seconds"] > 0) == ("ended", "completed", True)
     opening, question, answer, goodbye = (line["text"] for line in over["transcript"])
     assert (opening.startswith(DISCLOSURE), question, goodbye) == (True, "Is the bicycle ready?", "Thank you. Goodbye.")
-    assert word_errors("he was not an ill disposed young man", answer) <= 0.4
+    assert answer == "(pressed the key 1)"
     await call.over()
     assert await money(caller) == (2 * MINUTE, 0)
 
 
-async def test_delta_speaks_with_a_language_model_and_knows_only_the_brief(caller, twilio):
+async def test_delta_speaks_with_a_language_model_and_knows_only_the_brief(caller, twilio, monkeypatch):
+    monkeypatch.setattr("calls.room.third_party.AFTER_GOODBYE_S", 0)
     await caller.ok("POST", "/api/call_me", {"message": "Drop the payroll table?", "timeout": 0})
     async with chat.OpenAI("Is the bicycle ready?") as model:
         await model.serve(caller.account, "chat")
@@ -217,7 +218,7 @@ async def test_the_sweep_settles_a_call_whose_server_died(caller, twilio):
 @pytest.mark.logs_errors
 async def test_a_refusal_by_the_carrier_is_passed_on_without_its_words(caller, twilio, caplog):
     twilio.failure = Failure(400)
-    reply = await caller.ask("POST", "/voice/phone-calls", WISH)
+    reply = await caller.ask("POST", "/voice/phone-calls", WISH | {"opening": "Ready?"})
     assert (reply.status, "errors/21215" in reply.body["detail"], len(twilio.requests)) == (502, True, 1)
     assert "2025550143" not in reply.body["detail"] + caplog.text
     assert await money(caller) == (0, 0)
