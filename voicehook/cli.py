@@ -68,7 +68,7 @@ def serve(host: str, port: int) -> None:
     """Fetch what is missing and take calls."""
     os.environ["VOICEHOOK_HOST"] = host
     django.setup()
-    from voicehook.cluster import require_shared_key
+    from voicehook.cluster import one_migration_at_a_time, require_shared_key
 
     require_shared_key()
     open_database()
@@ -105,7 +105,9 @@ def serve(host: str, port: int) -> None:
     address = f"http://{shown_host}:{listener.getsockname()[1]}"
     (settings.DATA_FOLDER / "last_address").write_text(address)
     click.echo(f"Voicehook is ready at {settings.PUBLIC_URL or address}")
-    if owner := first_owner():
+    with one_migration_at_a_time():  # or two servers that start together would both make one
+        owner = first_owner()
+    if owner:
         click.echo("Open this link to sign in. It works once.")
         print_link(owner.username, issue_sign_in_code(owner))
     connection.close()  # this thread becomes the event loop, and would hold it for good
