@@ -91,7 +91,8 @@ class Twilio(StandIn):
 
     async def post(self, url, fields, headers=None):
         headers = self.signed(url, fields) if headers is None else headers
-        async with self.http.post(self.server_url + urlsplit(url).path, data=fields, headers=headers) as reply:
+        here = self.server_url + urlsplit(url).path
+        async with self.http.post(here, data=fields, headers=headers, allow_redirects=False) as reply:
             return Reply(reply.status, await reply.text())
 
     def socket(self, url, key=None):
