@@ -184,6 +184,7 @@ def _begin(phone: PhoneCall) -> None:
 
 
 def _keep_slot(phone: PhoneCall) -> None:
+    assert phone.call_id
     Call.objects.filter(pk=phone.call_id).update(lease_until=timezone.now() + life.ATTACH_WITHIN + life.LOOK_EVERY)
 
 
