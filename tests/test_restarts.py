@@ -12,6 +12,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests import processes
+from tests.bench.stack import Stack
 from tests.clients import Agent, Person, events_of, until
 from tests.server.chromium import new_page, start_call, status_is, type_turn
 from tests.server.public_client import joined_public_client
@@ -25,9 +26,27 @@ async def http():
         yield session
 
 
-async def stop(server, how):
-    server.send_signal(how)
-    return await asyncio.to_thread(server.wait, 30)
+@pytest.fixture(scope="module")
+def one_machine(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("one machine"), shared=False) as stack:
+        stack.tokens = stack.start(accounts=4)
+        yield stack
+
+
+@pytest.fixture
+def server(one_machine):
+    if (server := one_machine.parts["server 1"]).process.poll() is not None:  # an earlier test has failed
+        server.start()
+    return server
+
+
+def log_of(one_machine):
+    return (one_machine.folder / "server1.log").read_text()
+
+
+async def stop(process, how):
+    process.send_signal(how)
+    return await asyncio.to_thread(process.wait, 30)
 
 
 async def acknowledged(phone, text):
@@ -48,11 +67,9 @@ async def waiting_events(agent, **query):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
-async def test_calls_go_on_after_a_restart_of_the_only_server(tmp_path, http, how):
-    install, port = processes.Install(tmp_path), processes.free_port()
-    tokens = install.tokens("stays", "moves-on")
+async def test_calls_go_on_after_a_restart_of_the_only_server(one_machine, server, http, how):
+    tokens = one_machine.tokens.pop(), one_machine.tokens.pop()
     async with contextlib.AsyncExitStack() as before:
-        server = before.enter_context(install.serving(port))
         person, other = (Person(http, server.url, token) for token in tokens)
         phone, others_phone = [await before.enter_async_context(each.calling()) for each in (person, other)]
         agent, listener = await phone.invite("Ada"), await phone.invite("Bob")
@@ -69,66 +86,64 @@ async def test_calls_go_on_after_a_restart_of_the_only_server(tmp_path, http, ho
         say = await agent.say("Said after the restart.")
         await phone.data("delta.decide", {"id": answered["id"], "verdict": "yes"})
         await until(lambda: any(each.get("item", {}).get("verdict") for each in phone.topic("delta.decisions")))
-        assert await stop(server, how) == (0 if how == signal.SIGTERM else -how)
+        assert await stop(server.process, how) == (0 if how == signal.SIGTERM else -how)
         if how == signal.SIGTERM:
             assert (await until(lambda: phone.frames_of("ended")))[0]["reason"] == "reconnect"
 
-    with install.serving(port):
-        turn, verdict = await waiting_events(agent, after=fetched["seq"])
-        assert (turn["text"], verdict["id"], verdict["verdict"]) == ("This one waits.", answered["id"], "yes")
-        assert await agent.say("Said after the restart.") == say  # as if its reply had been lost
-        assert await agent.do("decide", question="Which?", options=["A", "B"]) == unanswered
+    await asyncio.to_thread(server.start)
+    turn, verdict = await waiting_events(agent, after=fetched["seq"])
+    assert (turn["text"], verdict["id"], verdict["verdict"]) == ("This one waits.", answered["id"], "yes")
+    assert await agent.say("Said after the restart.") == say  # as if its reply had been lost
+    assert await agent.do("decide", question="Which?", options=["A", "B"]) == unanswered
 
-        async with person.calling(await ticket_for(person, phone.call)) as back:
-            back.skims = True
-            await agent.status_of(say, "spoken")
-            assert {peer["name"] for peer in back.topic("room.peers")[-1]["peers"]} == {"Delta", "stays", "Ada", "Bob"}
-            assert [board["doing"] for board in back.topic("operator.status")] == ["Moving the schema"]
-            assert [card["text"] for card in back.topic("operator.card")] == ["x = 1"]
-            await back.data("delta.decide", {"id": unanswered["id"], "option": 1})
-            assert (await agent.next("decision"))["option"] == 1
-            await acknowledged(back, "And on we go.")
-            assert (await agent.next())["seq"] > verdict["seq"]
-            await back.hang_up()
+    async with person.calling(await ticket_for(person, phone.call)) as back:
+        back.skims = True
+        await agent.status_of(say, "spoken")
+        assert {peer["name"] for peer in back.topic("room.peers")[-1]["peers"]} > {"Delta", "Ada", "Bob"}
+        assert [board["doing"] for board in back.topic("operator.status")] == ["Moving the schema"]
+        assert [card["text"] for card in back.topic("operator.card")] == ["x = 1"]
+        await back.data("delta.decide", {"id": unanswered["id"], "option": 1})
+        assert (await agent.next("decision"))["option"] == 1
+        await acknowledged(back, "And on we go.")
+        assert (await agent.next())["seq"] > verdict["seq"]
+        await back.hang_up()
 
-        turns = ["The password is swordfish.", "This one waits.", "And on we go."]
-        transcript = (await person.record(phone.call))["transcript"]
-        assert [line["text"] for line in transcript if line["role"] == "user"] == turns
-        assert [line["text"] for line in transcript if line["role"] == "operator"] == ["Said after the restart."]
-        assert len(await person.ok("GET", "/questions")) == 0
-        headers = listener.headers | {"Last-Event-ID": "0"}
-        async with http.get(f"{server.url}/api/bridge/events", headers=headers) as stream:
-            lines = [event["payload"] async for event in events_of(stream) if event.get("topic") == "transcript"]
-        assert [line["text"] for line in lines if line["role"] == "user"] == turns
+    turns = ["The password is swordfish.", "This one waits.", "And on we go."]
+    transcript = (await person.record(phone.call))["transcript"]
+    assert [line["text"] for line in transcript if line["role"] == "user"] == turns
+    assert [line["text"] for line in transcript if line["role"] == "operator"] == ["Said after the restart."]
+    assert len(await person.ok("GET", "/questions")) == 0
+    headers = listener.headers | {"Last-Event-ID": "0"}
+    async with http.get(f"{server.url}/api/bridge/events", headers=headers) as stream:
+        lines = [event["payload"] async for event in events_of(stream) if event.get("topic") == "transcript"]
+    assert [line["text"] for line in lines if line["role"] == "user"] == turns
 
-        await other.reserve()
-        assert [turn["text"] for turn in await waiting_events(others_agent)] == ["Last words."]
-        assert others_agent.answers[-1]["detail"] == "replaced"
-    log = install.log.read_text()
+    await other.reserve()
+    assert [turn["text"] for turn in await waiting_events(others_agent)] == ["Last words."]
+    assert others_agent.answers[-1]["detail"] == "replaced"
+    log = log_of(one_machine)
     assert not any(secret in log for secret in ("swordfish", *tokens, agent.key, phone.call["ticket"], "File "))
 
 
-async def test_the_page_and_the_public_client_come_back_by_themselves(tmp_path, http):
-    install, port = processes.Install(tmp_path), processes.free_port()
+async def test_the_page_and_the_public_client_come_back_by_themselves(one_machine, server):
     async with contextlib.AsyncExitStack() as stack:
-        server = stack.enter_context(install.serving(port))
         page = await stack.enter_async_context(new_page())
-        await page.goto(re.search(r"http://\S+code=\S+", install.log.read_text())[0])
+        await page.goto(re.findall(r"http://\S+code=\S+", log_of(one_machine))[-1])
         call, typed = await start_call(page), page.get_by_placeholder("Type instead")
         client = await stack.enter_async_context(joined_public_client(server.url, call["inviteUrl"]))
         await type_turn(page, "Before it all.")
         assert (await client.next("user"))["text"] == "Before it all."
 
-        await stop(server, signal.SIGTERM)
+        await stop(server.process, signal.SIGTERM)
         await status_is(page, "The server is restarting. Your call will go on…")
-        server = stack.enter_context(install.serving(port))
+        await asyncio.to_thread(server.start)
         await expect(page.get_by_role("status")).not_to_contain_text("restarting")
-        server.send_signal(signal.SIGSTOP)
+        server.process.send_signal(signal.SIGSTOP)
         await type_turn(page, "Into the void.")
-        await stop(server, signal.SIGKILL)
+        await stop(server.process, signal.SIGKILL)
         await status_is(page, "Reconnecting…")
 
-        stack.enter_context(install.serving(port))
+        await asyncio.to_thread(server.start)
         await expect(typed).to_have_value("Into the void.")
         await typed.press("Enter")
         assert (await client.next("user"))["text"] == "Into the void."
