@@ -1,4 +1,4 @@
-"""The translations and the icons keep up with the pages. docs/using.md says how to update them."""
+"""The translations and the icons keep up with the pages. docs/architecture.md says how to update them."""
 
 import re
 
