@@ -71,14 +71,16 @@ class Pool:
 
     def _work(self) -> None:
         while True:
-            priority, _, result, job = self._jobs.get()
-            began = time.monotonic()
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(job())
-                except Exception as error:
-                    result.set_exception(error)
-            if priority < Priority.CAPTION:
-                ended = time.monotonic()
-                self._work_s, self._work_at = self._recent_work_s() + ended - began, ended
-            self._jobs.task_done()
+            self._do(*self._jobs.get())  # in a call of its own, so that an idle thread holds no sound
+
+    def _do(self, priority: Priority, _order: int, result: Future[T], job: Callable[[], T]) -> None:
+        began = time.monotonic()
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+        if priority < Priority.CAPTION:
+            ended = time.monotonic()
+            self._work_s, self._work_at = self._recent_work_s() + ended - began, ended
+        self._jobs.task_done()

@@ -5,6 +5,7 @@ import itertools
 import logging
 import socket
 import threading
+from concurrent import futures
 
 import aiohttp
 import pytest
@@ -57,6 +58,8 @@ def url():
     thread = threading.Thread(target=daphne.run, daemon=True)
     thread.start()
     yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    # Ended rooms wait minutes for their agents, and soxr would report their resamplers as leaked.
+    futures.wait([asyncio.run_coroutine_threadsafe(switchboard.close(), server.twisted_loop)], 5)
     server.twisted_loop.call_soon_threadsafe(daphne.stop)
     thread.join(10)
 
