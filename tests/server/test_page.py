@@ -229,7 +229,7 @@ async def test_static_files_are_cached_and_an_old_address_leads_to_the_new(url, 
 
 
 async def test_an_agents_markdown_is_formatted_in_the_call_and_in_the_history(person):
-    table, ragged = "| File | Tests |\n|---|---|\n| a.py | 12 |", "| One |\n|---|\n| kept | surplus |"
+    table, ragged = "| A |\n|---|\n| b |", "| C |\n|---|\n| | lost |"
     async with signed_in_page(person, viewport=PHONE) as page:
         call = await start_call(page)
         agent = await invite(person, call, "Claude")
@@ -240,10 +240,10 @@ async def test_an_agents_markdown_is_formatted_in_the_call_and_in_the_history(pe
         for path in (None, f"/history/{call['callId']}"):
             if path:
                 await button(page, "Hang up").click()
-                await expect(button(page, "Hang up")).to_be_hidden()
+                await agent.next("ended")  # which follows the storing of the record
                 await page.goto(person.url + path)
             lines = page.locator(".transcript")
             await expect(lines.locator("pre code")).to_have_text(MARKUP)
-            await expect(lines.locator("td")).to_have_text(["a.py", "12"])
+            await expect(lines.locator("td")).to_have_text(["b"])
             await expect(lines.locator(".verbatim")).to_have_text(ragged)
             await expect(lines.locator(".user .words")).to_have_text("Is `this` **mine**?")
