@@ -129,9 +129,8 @@ class LiveRoom:
             await self._meter.close()
         else:
             await self.speaker.drain()
-        for line in self.lines.values():
-            line.close(reason)
-        self.lines.clear()
+        while self.lines:  # with no name left bound to one, which would keep its sound for as long as this task
+            self.lines.popitem()[1].close(reason)
         if not self.is_leaving:
             for mailbox in self.mailboxes.values():
                 mailbox.end(reason)
