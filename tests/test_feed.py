@@ -42,3 +42,13 @@ def test_what_is_pushed_out_is_counted_and_forgotten_across_a_restart():
     feed.put({"type": "newer"})
     assert (feed.missed, [feed.take_unstored()[key] for key in stored]) == (1, [None])
     assert [number for number, _ in feed.take(5)] == [1001, 1002]
+
+
+def test_a_stale_request_cannot_make_a_reader_see_an_event_twice():
+    feed = Feed(10)
+    for number in range(3):
+        feed.put({"type": "user", "text": str(number)})
+    feed.take(2)
+    feed.rewind(0)
+    feed.rewind(2)
+    assert [number for number, _ in feed.take(10)] == [3]

@@ -26,7 +26,7 @@ PING_EVERY_S = 15
 async def next_event(session: Session, timeout_s: float, after: int | None = None) -> Json:
     try:
         is_newest = await _wait_for_event(*session, min(max(timeout_s, 0), LONGEST_WAIT_S), after)
-        return await _take_event(*session, is_newest)
+        return await _take_event(*session, is_newest, after)
     except CallOver as over:
         return await session.ending(over)
 
@@ -65,7 +65,7 @@ async def _ready_to_take(live: LiveRoom, mailbox: Mailbox) -> None:
 
 
 @in_room
-async def _take_event(live: LiveRoom, session: str, is_newest: bool) -> Json:
+async def _take_event(live: LiveRoom, session: str, is_newest: bool, after: int | None) -> Json:
     mailbox = mailbox_of(live, session)
     with live.change() as room:
         news = {"humans_present": len(room.roster.people), "human_state": room.roster.human_state.payload()}
@@ -76,6 +76,8 @@ async def _take_event(live: LiveRoom, session: str, is_newest: bool) -> Json:
             news |= room.works.freshness(mailbox.identity, room.floor.last_turn_at, settings.STALE_AFTER_S)
     if mailbox.holds_verdict:
         return {"ok": True, "type": "timeout", "pending": mailbox.inbox.pending, **news}
+    if after is not None:  # again: since the wait, the room may have moved, or a stale request moved the cursor
+        mailbox.inbox.rewind(after)
     answer = mailbox.take_next()
     live.handed_out(mailbox.inbox)
     return answer | news

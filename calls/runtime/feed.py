@@ -38,6 +38,7 @@ class Feed:
         self._name = secrets.token_hex(8)
         self._entries: deque[Entry] = deque(maxlen=size)
         self._newest = self._received = self._pushed_out = self._numbered_after = 0
+        self._furthest_taken = 0
         self._unstored: dict[str, str | None] = {}
         self._waiters: set[asyncio.Future[bool]] = set()
 
@@ -80,7 +81,7 @@ class Feed:
 
     def rewind(self, last_seen: int) -> None:
         """It also goes forward, over what an earlier server handed out without living to note it."""
-        self.taken = min(last_seen, max(self.taken, self._numbered_after))
+        self.taken = min(last_seen, max(self._furthest_taken, self._numbered_after))
         self.missed = max(self.missed, self._pushed_out - max(self.taken, self._numbered_after))
 
     def give_back(self, number: int) -> None:
@@ -106,6 +107,7 @@ class Feed:
         events = [(number, event) for number, event, _ in itertools.islice(self._entries, first, first + most)]
         if events:
             self.taken, self.missed, self.has_been_read = events[-1][0], 0, True
+            self._furthest_taken = max(self._furthest_taken, self.taken)
         return events
 
     def count_as_received(self, number: int) -> None:
