@@ -116,7 +116,7 @@ class Room:
             self.voices,
         )
         self.representative: Representative | None = None
-        if brief and isinstance(self.turns, ThirdPartyTurns):
+        if brief and isinstance(self.turns, ThirdPartyTurns) and isinstance(voice, DiscreetVoice):
             self.representative = self.turns.representative = Representative(
                 brief, clock, roster, floor, says, voice, thinking, parting, self.end
             )

@@ -26,11 +26,19 @@ AFTER_GOODBYE_S, UNATTENDED_S, QUIET_S = 2, 15, 60
 LOOK_EVERY_S = 0.5
 
 
+@dataclass
 class DiscreetVoice(DeltaVoice):
     """Delta's own remarks are for the owner: who has joined, what is on a board, how a decision went."""
 
+    introductions: list[Say] = field(default_factory=list)
+
     def speak(self, text: str, *, even_if_strict: bool = False, **manner: Any) -> Say | None:
         return super().speak(text, even_if_strict=True, **manner) if even_if_strict else None
+
+    def drop_remarks(self) -> None:
+        """An agent usually joins during the introduction, which must not start again for that."""
+        self._says.take_back(lambda say: not say.owner and say not in self.introductions)
+        self.on_remarks_dropped()
 
 
 @dataclass
@@ -42,11 +50,10 @@ class Representative:
     _roster: Roster
     _floor: Floor
     _says: SayQueue
-    _voice: DeltaVoice
+    _voice: DiscreetVoice
     _thinking: Thinking
     _parting: Parting
     _end: Callable[[str], None]
-    _introductions: list[Say] = field(default_factory=list)
     _history: deque[tuple[Role, str]] = field(default_factory=lambda: deque(maxlen=REMEMBERED_LINES))
     _has_begun: bool = False
     _has_had_operator: bool = False
@@ -56,7 +63,7 @@ class Representative:
     @property
     def is_introduced(self) -> bool:
         """In live mode the carrier has said it, because the model may put things in its own words."""
-        return self._voice.mode == "live" or any(say.is_heard_out for say in self._introductions)
+        return self._voice.mode == "live" or any(say.is_heard_out for say in self._voice.introductions)
 
     def step(self) -> None:
         if not self._roster.people:
@@ -90,12 +97,12 @@ class Representative:
 
     def _introduce(self) -> None:
         """Nothing plays before it, and it is said again if it was lost."""
-        if not any(say in self._says.unfinished for say in self._introductions):
-            if len(self._introductions) == MOST_INTRODUCTIONS:
+        if not any(say in self._says.unfinished for say in self._voice.introductions):
+            if len(self._voice.introductions) == MOST_INTRODUCTIONS:
                 return self._end("not_introduced")
             text = sentences(self._voice.phrases.line("disclosure", name=self.brief.on_behalf_of), self.brief.opening)
-            self._introductions += filter(None, [self._voice.speak(text, even_if_strict=True)])
-        return self._says.waiting.sort(key=lambda say: say not in self._introductions)
+            self._voice.introductions += filter(None, [self._voice.speak(text, even_if_strict=True)])
+        return self._says.waiting.sort(key=lambda say: say not in self._voice.introductions)
 
     def _give_up(self) -> None:
         self._parting.insist("no_speaker", self._voice.phrases.line("goodbye_cannot_go_on"))

@@ -110,6 +110,14 @@ def test_nothing_is_played_until_the_whole_disclosure_has_been_heard(steps):
     assert all(DISCLOSURE.startswith(text) for text in before)
 
 
+def test_an_agent_that_joins_does_not_cut_the_disclosure():
+    stage = Stage(brief=BRIEF)
+    stage.play(6)
+    STEPS["rejoin"](stage)
+    stage.play_all()
+    assert [line.text for line in stage.record] == [DISCLOSURE]
+
+
 def test_the_other_party_commands_nothing_and_hears_no_remarks():
     stage = Stage("Ada", brief=BRIEF)
     stage.board("ada", "Reading the payroll")
