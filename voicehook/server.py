@@ -17,6 +17,7 @@ from voicehook import celery
 from voicehook.asgi import application
 from voicehook.background import forever, spawn
 from voicehook.bounded_daphne import BoundedServer as Server
+from voicehook.trimming import trim_memory
 
 DRAIN_S = 20  # a live model may take 15 s over its final total
 
@@ -48,6 +49,7 @@ def serve(listener: socket.socket) -> None:
     twisted_loop.call_soon(telegram.start)
     twisted_loop.call_soon(livekit.start)
     twisted_loop.call_soon(spawn, forever(switchboard.adopt_abandoned_calls))
+    twisted_loop.call_soon(spawn, forever(trim_memory))
     if settings.METRICS_PORT:
         from calls.monitoring import server_metrics
 

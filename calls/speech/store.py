@@ -112,6 +112,7 @@ def load_graph(path: Path) -> onnxruntime.InferenceSession:
     """One thread for each run: the pool's workers are the only parallelism."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # it keeps a plan for each shape of input, and no two phrases share one
     options.log_severity_level = 3
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
