@@ -190,7 +190,7 @@ async def test_a_provider_that_stalls_is_replaced_in_the_middle_of_a_say(person,
 
 
 async def test_a_call_says_goodbye_rather_than_pass_the_limit(person, patient, monkeypatch):
-    monkeypatch.setitem(phrases_for("en")._says, "goodbye_monthly_limit", "Bye.")
+    monkeypatch.setitem(phrases_for("en", "page")._says, "goodbye_monthly_limit", "Bye.")
     async with Deepgram() as service:
         await service.sell_to(person.account, Job.SYNTHESIS, limit=250)
         async with person.calling() as phone:
