@@ -92,6 +92,10 @@ class BoundedSocket(WebSocketProtocol):  # type: ignore[misc]
             self.dropConnection(abort=True)
         super().onFrameBegin()
 
+    def onMessage(self, payload: bytes, is_binary: bool) -> None:
+        if self.state == self.STATE_OPEN:  # nobody reads what a client goes on sending once it has been told to close
+            super().onMessage(payload, is_binary)
+
     def _resume_once_read(self) -> None:
         if self.state == self.STATE_OPEN and self.application_queue.qsize() > MOST_UNREAD_FRAMES:
             reactor.callLater(LOOK_AGAIN_S, self._resume_once_read)

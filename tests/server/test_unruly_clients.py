@@ -87,6 +87,23 @@ async def test_a_flood_of_frames_that_the_call_never_sees_is_cut_off(url, phone,
     assert max(backlog) < 2 * 20_000 + bounded_daphne.READ_BYTES
 
 
+async def test_what_a_client_sends_after_it_was_told_to_close_is_not_kept(url, phone, monkeypatch):
+    def watched(protocol, payload, is_binary):
+        kept.append(payload)
+        keep(protocol, payload, is_binary)
+
+    kept, keep, call = [], bounded_daphne.WebSocketProtocol.onMessage, await guest_of(phone)
+    monkeypatch.setattr(bounded_daphne.WebSocketProtocol, "onMessage", watched)
+    async with raw(url, f"GET /ws/voice/{call['callId']}?ticket={call['ticket']}", UPGRADE) as (reader, writer):
+        await reader.readuntil(b'"ready"')
+        writer.write(b"\x82\x83\0\0\0\0odd")
+        await reader.readuntil(b"\x88\x02" + (4008).to_bytes(2))
+        writer.write(b"\x82\x84\0\0\0\0late" + b"\x88\x80\0\0\0\0")
+        with contextlib.suppress(ConnectionError):
+            await reader.read()
+    assert (b"odd" in kept, b"late" in kept) == (True, False)
+
+
 async def test_an_agents_stream_that_is_never_read_is_cut_off(url, phone, agent, backlog):
     sender = await phone.invite("Sender")
     async with raw(url, "GET /api/bridge/events", f"Authorization: Bearer {agent.key}") as (reader, writer):
