@@ -14,6 +14,7 @@ from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
 from django.db import transaction
 from pydantic_core import from_json, to_json
+from redis import RedisError
 
 from voicehook.background import forever, spawn
 
@@ -33,7 +34,7 @@ class Hub:
 
     async def open(self) -> None:
         """On first use, because Daphne sends no lifespan events."""
-        if self._opening is None or (self._opening.done() and self._opening.exception()):
+        if self._opening is None:
             self._opening = spawn(self._subscribe())
         await asyncio.shield(self._opening)
 
@@ -58,7 +59,8 @@ class Hub:
             for unread in self.listeners.get(message["account"], ()):
                 self._put(unread, from_json(message["item"]))
 
-        await layer.group_add(GROUP, channel)
+        with contextlib.suppress(RedisError):  # listeners can still read the database, and it is tried again
+            await layer.group_add(GROUP, channel)
         spawn(forever(stay_subscribed))
         spawn(forever(pass_on))
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -18,7 +19,7 @@ from voicehook.database import in_database
 log = logging.getLogger(__name__)
 
 READ_ALL_EVERY_S = 60  # for news that was lost, and settings that an admin has changed
-RETRY_S = 2
+RETRY_S, OPEN_WITHIN_S = 2, 20
 MOST_NAMES_LEARNED = 30
 OF_INTEREST = ("conversation", "question", "relay", "switches", "missed", "wish")
 
@@ -43,17 +44,22 @@ class Liaison:
         self._unread.put_nowait({"type": "wish"})
 
     async def run(self) -> None:
-        while True:
-            try:
-                async with news.listening(self._call.account_id) as self._unread:
-                    await self._follow()
-            except Exception:
-                log.exception("Cannot read the conversations of a call", extra={"call": self._call.pk})
-                with self._change() as room:
-                    room.delta.once("conversations_unreadable", even_if_strict=True)
-            finally:
-                self.has_tried.set()
-            await asyncio.sleep(RETRY_S)
+        """A call for one conversation waits out a short outage, or its first words would go to nobody."""
+        patient_until = time.monotonic() + (OPEN_WITHIN_S if self._first else 0)
+        try:
+            while True:
+                try:
+                    async with news.listening(self._call.account_id) as self._unread:
+                        await self._follow()
+                except Exception:
+                    log.exception("Cannot read the conversations of a call", extra={"call": self._call.pk})
+                if self._is_open or time.monotonic() >= patient_until:
+                    with self._change() as room:
+                        room.delta.once("conversations_unreadable", even_if_strict=True)
+                    self.has_tried.set()
+                await asyncio.sleep(RETRY_S)
+        finally:
+            self.has_tried.set()
 
     async def _follow(self) -> None:
         items: list[news.Item] = [{"type": "missed"}]

@@ -2,6 +2,10 @@
 
 import asyncio
 
+import pytest
+from django.db import OperationalError
+
+from calls.conversations import outlook
 from calls.models import Callback
 from tests.clients import until
 from tests.machine import message
@@ -46,6 +50,21 @@ async def test_a_result_that_comes_after_the_hang_up_opens_the_next_call(person,
     async with person.calling() as phone:
         await until(lambda: phone.topic("transcript.live"))
         assert phone.topic("transcript.live")[0]["text"] == "All green."
+
+
+@pytest.mark.logs_errors
+async def test_a_call_that_opens_during_an_outage_still_sends_its_first_words(person, machine, monkeypatch):
+    def read_once_back(*arguments, **options):
+        monkeypatch.setattr(outlook, "read", read)
+        raise OperationalError
+
+    row, read = await (await machine.start()).row(person), outlook.read
+    monkeypatch.setattr("calls.runtime.liaison.RETRY_S", 0.3)
+    monkeypatch.setattr(outlook, "read", read_once_back)
+    async with person.calling(conversationId=row["id"]) as phone:
+        await phone.type("Run the tests.")
+        await phone.hang_up()
+    assert [entry["text"] for entry in await journal(person, row) if entry["role"] == "user"] == ["Run the tests."]
 
 
 async def test_words_cut_short_by_a_hang_up_are_stored_once_and_not_sent(person, machine):
