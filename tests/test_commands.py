@@ -62,7 +62,7 @@ def test_accounts_are_made_all_or_none_and_tokens_stand_alone(install):
         ("VOICEHOOK_MAX_CALLS", "many", "VOICEHOOK_MAX_CALLS is not valid"),
         ("VOICEHOOK_URL", "https://example.org/voice", "without a path"),
         ("REDIS_URL", "redis://:hunter2@127.0.0.1:{closed}", "Check REDIS_URL"),
-        ("VOICEHOOK_MODELS", "{folder}/empty", "Check the network"),
+        pytest.param("VOICEHOOK_MODELS", "{folder}/empty", "Check the network", marks=pytest.mark.slow),
     ],
 )
 def test_a_bad_setting_stops_the_start_with_advice(tmp_path, setting, value, advice):

@@ -186,6 +186,7 @@ async def test_whenever_the_only_process_dies_the_person_is_told_once(system, te
 
 
 @pytest.mark.parametrize("system", [WithWorker], indirect=True)
+@pytest.mark.slow
 async def test_whenever_the_worker_or_one_of_two_servers_dies_the_person_is_told_once(system, telegram, http):
     chatter, *tokens = system.install.tokens("chatter", *STEPS, *(f"{step}2" for step in STEPS))
     system.start()

@@ -17,7 +17,7 @@ from tests.stored import FOLDER, SAMPLES, known_of, lines_of, packed, refusal, s
 from tests.telegram import stand_in
 
 
-@pytest.fixture(params=["SQLite", "PostgreSQL"])
+@pytest.fixture
 def database(request):
     with processes.postgresql() if request.param == "PostgreSQL" else contextlib.nullcontext("") as url:
         yield url
@@ -39,6 +39,7 @@ def as_far_as(known, answer):
     return answer
 
 
+@pytest.mark.parametrize("database", ["SQLite", pytest.param("PostgreSQL", marks=pytest.mark.slow)], indirect=True)
 async def test_an_account_of_0_1_0_keeps_its_keys_its_limit_and_its_call(tmp_path, database):
     """On SQLite it is migrated where it lies. It reaches PostgreSQL in a backup that is migrated on arrival."""
     install = Install(tmp_path)
@@ -71,6 +72,7 @@ async def test_an_account_of_0_1_0_keeps_its_keys_its_limit_and_its_call(tmp_pat
     assert "Traceback" not in install.log.read_text()
 
 
+@pytest.mark.parametrize("database", [pytest.param("SQLite", marks=pytest.mark.slow), "PostgreSQL"], indirect=True)
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 async def test_a_sample_restores_and_answers_as_it_did(tmp_path, database, sample):
     known = known_of(sample)

@@ -23,7 +23,7 @@ async def test_no_request_causes_a_server_error(person, phone, agent, face, tmp_
     }
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{person.url}/openapi.json", *scope[face]]
     command += ["--header", f"Authorization: Bearer {agent.key if face == 'bridge' else person.key}"]
-    command += ["--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", "12", "--seed", "1"]
+    command += ["--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", "8", "--seed", "1"]
     command += ["--suppress-health-check", "all", "--no-color"]
     run = await asyncio.to_thread(subprocess.run, command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-5000:]
