@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.models import Switches
@@ -193,7 +193,6 @@ class Chat:
             case "bind_telegram":
                 raise _refused(_("Change bots on the settings page. A token does not belong in a chat."))
         self.mark_handled()
-        connection.close()  # the action takes one of its own, and may wait
         reply = on_event_loop(perform, self.account, request)
         if len(text := render(reply)) > MOST_CHARACTERS:
             text = text[:MOST_CHARACTERS] + "…\n\n" + _("The rest is on the home page.")
