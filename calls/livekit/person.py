@@ -37,8 +37,9 @@ def person_of(room: LiveKitRoom) -> Person:
 
 def _control(packet: Packet) -> Control:
     """The text frames of the audio socket: its data under their own topics, and the rest under `vh.control`."""
-    frames = {"vh.control": packet.payload(), CHAT_TOPIC: packet.payload() | {"type": "text"}}
-    frame = frames.get(packet.topic, {"type": "data", "topic": packet.topic, "payload": packet.payload()})
+    payload = packet.payload()
+    frames = {"vh.control": payload, CHAT_TOPIC: payload | {"type": "text"}}
+    frame = frames.get(packet.topic, {"type": "data", "topic": packet.topic, "payload": payload})
     try:
         return CONTROLS.validate_json(json.dumps(frame))
     except ValidationError as invalid:
