@@ -168,6 +168,8 @@ if REDIS_URL:
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT = None if REDIS_URL else "voicehook.broker:Transport"
+# Sweeps find a job that a worker lost. With receipts in Redis, a job taken before it restarted would crash the worker.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_IMPORTS = ["calls.privacy.retention", "calls.rings.tasks", "calls.telephone.tasks"]
