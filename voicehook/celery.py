@@ -15,7 +15,7 @@ def work() -> None:
     """Runs tasks and their schedule, and blocks. Tasks are idempotent, so any number of these may run."""
     from kombu.transport.redis import Channel
 
-    # Or a worker that holds a timed job would try to hand it back to a Redis that has gone, and die. Sweeps find it.
+    # Or a worker would try to hand its jobs back to a Redis that has gone, and dump them to a file. Sweeps find them.
     Channel.do_restore = False
     app.loader.import_default_modules()
     for entry in app.conf.beat_schedule.values():

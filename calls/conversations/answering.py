@@ -24,7 +24,7 @@ def answer_question(account: Account, question: Question, answer: Answer) -> Non
 
 @in_room
 async def _answer_in_call(live: LiveRoom, key: str, name: str, answer: Answer) -> None:
-    live.require_here()
+    live.tenure.require_here()
     with live.change() as room:
         if room.ended:
             raise CallOver(room.ended)

@@ -59,6 +59,10 @@ class Call(models.Model):
         return self.mode == Mode.LIVE
 
     @property
+    def is_revived(self) -> bool:
+        return self.term > 1
+
+    @property
     def seconds(self) -> int:
         return round(((self.ended_at or timezone.now()) - self.started_at).total_seconds()) if self.started_at else 0
 

@@ -16,7 +16,7 @@ REPLY_HEAD_START_S = 0.03
 
 
 def mailbox_of(live: LiveRoom, session: str) -> Mailbox:
-    live.require_here()
+    live.tenure.require_here()
     if mailbox := live.mailboxes.get(session):
         return mailbox
     raise UnknownSession

@@ -61,7 +61,7 @@ async def _ready_to_take(live: LiveRoom, mailbox: Mailbox) -> None:
     if mailbox.holds_verdict:
         live.recorder.once_stored(functools.partial(setattr, mailbox, "stored_verdicts", mailbox.verdicts))
         await live.recorder.caught_up()
-    live.require_here()
+    live.tenure.require_here()
 
 
 @in_room
@@ -79,7 +79,7 @@ async def _take_event(live: LiveRoom, session: str, is_newest: bool, after: int 
     if after is not None:  # again: since the wait, the room may have moved, or a stale request moved the cursor
         mailbox.inbox.rewind(after)
     answer = mailbox.take_next()
-    live.handed_out(mailbox.inbox)
+    live.tenure.handed_out(mailbox.inbox)
     return answer | news
 
 
@@ -129,5 +129,5 @@ async def _take_stream(live: LiveRoom, session: str) -> list[tuple[int | None, J
     if mailbox.holds_verdict:
         return []
     events = mailbox.stream.take(STREAM_SIZE)
-    live.handed_out(mailbox.stream)
+    live.tenure.handed_out(mailbox.stream)
     return [*events, *([(None, ended_event(mailbox.ended))] if mailbox.ended else [])]

@@ -90,14 +90,14 @@ async def _enter(live: LiveRoom, session: str, wish: requests.Join, notice: Json
     operator = Operator(identity, label, wish.model or "", idle_timeout_s, seat, wish.username or "")
     mailbox = Mailbox(identity, wakes_for_company=wakes)
     mailbox.once = {"notice": notice} if notice else {}
-    live.require_here()
+    live.tenure.require_here()
     with live.change() as room:
         if room.ended:
             raise CallOver(room.ended)
         if wish.persona:
             guard_shared_setting(room, identity, force=wish.force_persona)
         room.operators.joined(operator)
-        live.add_mailbox(session, mailbox)
+        live.mailboxes.add(session, mailbox)
         if wish.persona:
             set_persona(room, wish.persona)
         if wish.greet:

@@ -4,45 +4,39 @@ import asyncio
 import contextlib
 import functools
 import itertools
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 
 from accounts.models import VoiceSettings
 from calls.endings import CallOver
-from calls.holding import READABLE_AFTER_END, Displaced
+from calls.holding import Displaced
 from calls.models import Call
 from calls.room import effects
 from calls.room.delta.prompts import Brief
-from calls.room.memory import remember, restore
+from calls.room.memory import remember
 from calls.room.packets import CallMode, DecisionChange, Packet, Transcript
 from calls.room.room import Room
 from calls.room.roster import Person
 from calls.runtime.cloud import Cloud
 from calls.runtime.duplex.engine import Duplex
 from calls.runtime.duplex.uplink import Uplink
-from calls.runtime.feed import Feed
 from calls.runtime.hiring import Hires
 from calls.runtime.liaison import Liaison
 from calls.runtime.line import Line
-from calls.runtime.mailbox import Mailbox
-from calls.runtime.memory import NUMBERS_A_TERM, Changes, LiveMemory, Recalled, changed_parts
+from calls.runtime.mailboxes import Mailboxes
+from calls.runtime.memory import Changes, LiveMemory, Recalled, changed_parts
 from calls.runtime.meter import Meter
 from calls.runtime.oversight import oversee
 from calls.runtime.recorder import Outcome, Recorder
 from calls.runtime.speaker import Speaker
+from calls.runtime.tenure import Tenure
 from calls.runtime.terms import Terms
 from calls.runtime.thinker import Thinker
 from calls.runtime.trace import Trace
 from calls.speech.engine import Ears, seat_of
 from calls.speech.speakers.known import KnownVoices
-from voicehook.background import first_of, spawn
-
-log = logging.getLogger(__name__)
-
-MOST_CLOSED_MAILBOXES = 8
-RECEIVED_AFTER_S = 0.05  # an answer has left the process by then
+from voicehook.background import spawn
 
 
 def _acknowledges(packet: Packet) -> bool:
@@ -54,12 +48,10 @@ def _acknowledges(packet: Packet) -> bool:
 class LiveRoom:
     def __init__(self, call: Call, preferences: VoiceSettings, hires: Hires, recalled: Recalled) -> None:
         self.call = call
-        self.is_revived = call.term > 1
-        self.is_leaving = False  # this process; the call may go on in another
-        self.has_left = asyncio.Event()
         self.terms = Terms(preferences.vocabulary)
+        self.terms.learn(recalled.memory.terms)
         self.lines: dict[str, Line] = {}
-        self.mailboxes: dict[str, Mailbox] = {}  # by the digest of the session key
+        self.mailboxes = Mailboxes(recalled.memory.mailboxes, recalled.stored, recalled.numbered_after)
         self._patience_ms = preferences.patience_ms
         self._epoch = time.time() - time.monotonic()
         self._seat = seat_of(call.language, preferences.voice) or 0
@@ -79,6 +71,7 @@ class LiveRoom:
         self.duplex = Duplex(call, preferences, self.lines.values(), self.change) if call.is_duplex else None
         self.speaker = self.duplex or Speaker(self.lines.values(), self.cloud, self.change)
         self.recorder = Recorder(call, self._changes, self._record_failed, self._errand_done)
+        self.tenure = Tenure(call, self.recorder, self.mailboxes)
         self.liaison = Liaison(call, self.change, self.terms, recalled.memory.conversation)
         self._thinker = Thinker(call, self.change)
         self._room.thinking.has_model = bool(preferences.chat_provider_id) and not self.duplex
@@ -89,10 +82,11 @@ class LiveRoom:
         self._trace = Trace(call.pk, self.change)
         self._alarm: asyncio.TimerHandle | None = None
         self._stored = asyncio.Event()
-        self._displaced = asyncio.Event()
         self._parts: dict[str, str] = {}  # of its memory, as they were last stored
-        self._discarded: Changes = {}  # what closed mailboxes have left in the store
-        self._restore(recalled)
+        recalled.bring_back(self._room, self._now())
+        with self.change() as room:
+            if call.reason:
+                room.end(call.reason)
 
     @contextlib.contextmanager
     def change(self) -> Iterator[Room]:
@@ -101,7 +95,7 @@ class LiveRoom:
             self._room.advance(self._now(), self.speaker.heard_chars)
             yield self._room
         finally:
-            if not self.is_leaving:
+            if not self.tenure.is_leaving:
                 for effect in self._room.settle():
                     self._carry_out(effect)
             self._set_alarm()
@@ -115,9 +109,9 @@ class LiveRoom:
             self._meter.start()
         following = asyncio.create_task(self.liaison.run())
         overseeing = asyncio.create_task(oversee(self.call, self.change))
-        await self._record()
+        await self.tenure.record()
         with self.change() as room:
-            if not self.is_leaving:
+            if not self.tenure.is_leaving:
                 room.end("server_error")
             reason = room.ended or "reconnect"
         following.cancel()
@@ -131,22 +125,17 @@ class LiveRoom:
             await self.speaker.drain()
         while self.lines:  # with no name left bound to one, which would keep its sound for as long as this task
             self.lines.popitem()[1].close(reason)
-        if not self.is_leaving:
-            for mailbox in self.mailboxes.values():
-                mailbox.end(reason)
+        if not self.tenure.is_leaving:
+            self.mailboxes.end(reason)
         self._stored.set()
-        if self.mailboxes and not self.is_leaving:
-            self.recorder.note_change()
-            await first_of(self._record(), asyncio.sleep(READABLE_AFTER_END.total_seconds()))
-        self._leave()
-        self.recorder.close()
+        await self.tenure.finish()
 
     async def end(self, reason: str) -> None:
-        self.require_here()
+        self.tenure.require_here()
         with self.change() as room:
             room.end(reason)
         await self._stored.wait()
-        if self._displaced.is_set():
+        if self.tenure.is_displaced:
             raise Displaced
 
     async def hand_over(self) -> None:
@@ -160,39 +149,18 @@ class LiveRoom:
                 self.disconnect(line, "reconnect")
             if self._room.ended:
                 await self._stored.wait()
-            self._leave()
-            for feed in self._feeds():
-                feed.count_as_received(feed.taken)
-            self.recorder.release()
-        await self.has_left.wait()
+            self.tenure.release()
+        await self.tenure.has_left.wait()
 
     def end_as_recorded(self, reason: str) -> None:
         """The words of a call that has been deleted go from its agents' mailboxes too."""
         with self.change() as room:
             room.end(reason)
-        for mailbox in self.mailboxes.values() if reason == "deleted" else ():
-            mailbox.clear()
-
-    def give_way(self) -> None:
-        """Another server has taken the call. What was not stored by then was never acknowledged."""
-        self._leave()
-        self._displaced.set()
-
-    async def _record(self) -> None:
-        try:
-            await first_of(self.recorder.run(), self._displaced.wait())
-        except Displaced:
-            self.give_way()
-        except Exception:
-            log.exception("Gave up storing a call", extra={"call": self.call.pk})
-
-    def _leave(self) -> None:
-        self.is_leaving = True
-        for feed in self._feeds():
-            feed.wake()
+        if reason == "deleted":
+            self.mailboxes.clear()
 
     def connect(self, person: Person, ears: Ears | Uplink) -> Line:
-        self.require_here()
+        self.tenure.require_here()
         if self._room.ended:
             raise CallOver(self._room.ended)
         if earlier := self.lines.get(person.identity):
@@ -235,61 +203,15 @@ class LiveRoom:
             if not room.ended:
                 line.listener.release()  # the room waits for the last words
 
-    def add_mailbox(self, key_digest: str, mailbox: Mailbox) -> None:
-        """A second session with one identity replaces the first."""
-        if earlier := [box for box in self.mailboxes.values() if box.identity == mailbox.identity]:
-            mailbox.take_over_from(earlier[-1])
-        for old in [digest for digest, box in self.mailboxes.items() if box.ended][:-MOST_CLOSED_MAILBOXES]:
-            self.mailboxes[old].clear()
-            self._discarded |= self.mailboxes.pop(old).take_unstored()
-        self.mailboxes[key_digest] = mailbox
-
-    def require_here(self) -> None:
-        if self.is_leaving:
-            raise Displaced
-
-    def handed_out(self, feed: Feed) -> None:
-        """A crash before this is stored gives the reader those events again, rather than never."""
-
-        def received(number: int) -> None:
-            feed.count_as_received(number)
-            self.recorder.note_change()
-
-        asyncio.get_running_loop().call_later(RECEIVED_AFTER_S, received, feed.taken)
-
-    def _feeds(self) -> Iterator[Feed]:
-        return (feed for mailbox in self.mailboxes.values() for feed in (mailbox.inbox, mailbox.stream))
-
     def _changes(self) -> Changes:
         memory = LiveMemory(
             **vars(remember(self._room)),
-            mailboxes={session: mailbox.remember() for session, mailbox in self.mailboxes.items()},
+            mailboxes=self.mailboxes.remember(),
             conversation=self.liaison.conversation_of(self._room),
             terms=self.terms.learned,
             usage=self._meter.totals(),
         )
-        changes, self._discarded = changed_parts(memory, self._parts) | self._discarded, {}
-        for mailbox in self.mailboxes.values():
-            changes |= mailbox.take_unstored()
-        return changes
-
-    def _restore(self, recalled: Recalled) -> None:
-        memory, numbered_after = recalled.memory, (self.call.term - 1) * NUMBERS_A_TERM
-        self.terms.learn(memory.terms)
-        last_alive_at = min(self.call.lease_until.timestamp(), self._now())
-        if self.is_revived:
-            restore(self._room, memory, numbered_after=numbered_after, empty_since=last_alive_at)
-            self._room.purse.carry_over(recalled.cost, recalled.eur_per_usd)
-        else:
-            self._room.people.await_first()
-        self._room.outbox.take()  # everybody knows of these arrivals already
-        for session, kept in memory.mailboxes.items():
-            self.mailboxes[session] = Mailbox.restored(kept, recalled.stored, numbered_after)
-            if kept.stream.has_been_read and not kept.ended and kept.identity in self._room.roster.operators:
-                self._room.operators.streaming(kept.identity, 0)
-        with self.change() as room:
-            if self.call.reason:
-                room.end(self.call.reason)
+        return changed_parts(memory, self._parts) | self.mailboxes.take_unstored()
 
     def _now(self) -> float:
         return self._epoch + time.monotonic()
@@ -297,7 +219,7 @@ class LiveRoom:
     def _set_alarm(self) -> None:
         if self._alarm:
             self._alarm.cancel()
-        if (due := self._room.clock.next_due) is not None and not self.is_leaving:
+        if (due := self._room.clock.next_due) is not None and not self.tenure.is_leaving:
             self._alarm = asyncio.get_running_loop().call_later(due - self._now(), self._ring_alarm)
 
     def _ring_alarm(self) -> None:
@@ -320,9 +242,6 @@ class LiveRoom:
             if not room.ended:
                 room.conversing.stored(*outcome)
 
-    def _open_mailboxes(self) -> Iterator[Mailbox]:
-        return (mailbox for mailbox in self.mailboxes.values() if not mailbox.ended)
-
     def _carry_out(self, effect: effects.Effect) -> None:
         match effect:
             case effects.Play(script):
@@ -337,18 +256,13 @@ class LiveRoom:
                         self.recorder.once_stored(functools.partial(line.send, effect))
                     elif line.identity in to:
                         line.send(effect)
-                for mailbox in self._open_mailboxes():
-                    if mailbox.identity in to:
-                        mailbox.deliver(effect)
-                        self.recorder.note_change()
+                if self.mailboxes.deliver(effect):
+                    self.recorder.note_change()
             case effects.Announce():
-                for mailbox in self._open_mailboxes():
-                    mailbox.announce(effect)
+                self.mailboxes.announce(effect)
             case effects.Dismiss(identity, reason):
-                for mailbox in self._open_mailboxes():
-                    if mailbox.identity == identity:
-                        mailbox.end(reason)
-                        self.recorder.note_change()
+                self.mailboxes.end(reason, only=identity)
+                self.recorder.note_change()
             case effects.Think():
                 self._thinker.think(effect)
             case effects.StopThinking(number):

@@ -15,7 +15,8 @@ from billing.models import EuroRate
 from billing.tabs import Total, close_lost_tabs
 from calls.actions import end_calls
 from calls.models import Call, Memory
-from calls.room.memory import RoomMemory
+from calls.room.memory import RoomMemory, restore
+from calls.room.room import Room
 from calls.runtime.mailbox import MailboxMemory
 
 log = logging.getLogger(__name__)
@@ -35,10 +36,27 @@ class LiveMemory(RoomMemory):
 
 @dataclass
 class Recalled:
+    call: Call
     memory: LiveMemory
     stored: Mapping[str, str]
     cost: int = 0  # so far, in micro-USD
     eur_per_usd: float | None = None
+
+    @property
+    def numbered_after(self) -> int:
+        return (self.call.term - 1) * NUMBERS_A_TERM
+
+    def bring_back(self, room: Room, now: float) -> None:
+        if self.call.is_revived:
+            last_alive_at = min(self.call.lease_until.timestamp(), now)
+            restore(room, self.memory, numbered_after=self.numbered_after, empty_since=last_alive_at)
+            room.purse.carry_over(self.cost, self.eur_per_usd)
+        else:
+            room.people.await_first()
+        room.outbox.take()  # everybody knows of these arrivals already
+        for kept in self.memory.mailboxes.values():
+            if kept.stream.has_been_read and not kept.ended and kept.identity in room.roster.operators:
+                room.operators.streaming(kept.identity, 0)
 
 
 def changed_parts(memory: LiveMemory, stored: dict[str, str]) -> Changes:
@@ -66,8 +84,8 @@ def recall(call: Call, stored: Mapping[str, str]) -> Recalled:
         log.exception("Cannot revive a call", extra={"call": call.pk})
         end_calls(Call.objects.filter(pk=call.pk), "server_lost")
         call.refresh_from_db(fields=["state", "reason", "ended_at"])
-    if call.term == 1 or call.is_duplex:  # whose total only the provider knows
-        return Recalled(memory, stored)
+    if not call.is_revived or call.is_duplex:  # whose total only the provider knows
+        return Recalled(call, memory, stored)
     close_lost_tabs(call.account_id, call.origin, memory.usage)
     settle(call.account_id)
-    return Recalled(memory, stored, costs_of([call.origin]).get(call.origin, 0), EuroRate.current())
+    return Recalled(call, memory, stored, costs_of([call.origin]).get(call.origin, 0), EuroRate.current())

@@ -95,7 +95,7 @@ class Switchboard:
             ears = await (live.duplex.open_for(person) if live.duplex else ears_for(call.language, preferences))
             return live, live.connect(person, ears)
         except BaseException:
-            if not (live.lines or live.is_revived):
+            if not (live.lines or live.call.is_revived):
                 await live.end("server_error")
             raise
 
@@ -104,9 +104,9 @@ class Switchboard:
         await self.open()
         await self._lease.be_sure()
         if live := self.rooms.get(call_id):
-            if not live.is_leaving:
+            if not live.tenure.is_leaving:
                 return live
-            await live.has_left.wait()
+            await live.tenure.has_left.wait()
         if self.closing:
             raise Displaced
         if call_id not in self._locating:
@@ -138,7 +138,7 @@ class Switchboard:
         terms, endings = await in_database(renew_leases, list(rooms), self.channel) if rooms else ({}, {})
         for call_id, live in rooms.items():
             if terms.get(call_id, live.call.term) != live.call.term:
-                live.give_way()
+                live.tenure.give_way()
             elif reason := endings.get(call_id):
                 live.end_as_recorded(reason)
 
@@ -180,7 +180,7 @@ class Switchboard:
             await live.run()
         finally:
             del self.rooms[live.call.pk]
-            live.has_left.set()
+            live.tenure.has_left.set()
 
     async def _pulse(self) -> None:
         await self._lease.pulse(self.channel)

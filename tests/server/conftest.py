@@ -34,9 +34,7 @@ def on_server(job):
 
 def readers_of(feed):
     """How many requests the server has parked on operators' inboxes, or on their streams."""
-    return sum(
-        getattr(box, feed).readers for live in list(switchboard.rooms.values()) for box in list(live.mailboxes.values())
-    )
+    return sum(getattr(box, feed).readers for live in list(switchboard.rooms.values()) for box in live.mailboxes.open())
 
 
 def empty_cache():

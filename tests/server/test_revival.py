@@ -33,8 +33,8 @@ async def lose_room(phone, **row):
     async def lose():
         live = switchboard.rooms[UUID(phone.call["callId"])]
         await live.recorder.stored()
-        live.give_way()
-        await live.has_left.wait()
+        live.tenure.give_way()
+        await live.tenure.has_left.wait()
 
     await asyncio.to_thread(on_server, lose())
     await in_database(row_of(phone).update, server="", **row)
@@ -123,7 +123,7 @@ async def test_a_call_that_nobody_returns_to_ends_and_is_later_forgotten(person,
 
 
 async def test_agents_that_come_and_go_leave_no_growing_memory(phone, monkeypatch):
-    monkeypatch.setattr("calls.runtime.live.MOST_CLOSED_MAILBOXES", 1)
+    monkeypatch.setattr("calls.runtime.mailboxes.MOST_CLOSED", 1)
     for name in ("Ada", "Bob", "Cy"):
         agent = await phone.invite(name)
         await phone.type(f"For {name}.")
