@@ -1,11 +1,14 @@
 """What all request and reply shapes share."""
 
+import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
+
+from voicehook.refusal import Refusal
 
 # PostgreSQL cannot store a NUL, UTF-8 cannot carry half a surrogate pair, and terminals obey escapes.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
@@ -28,3 +31,11 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
         ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")]))
         for error in errors
     )
+
+
+@contextlib.contextmanager
+def validating(status: int = 422, reason: str = "invalid", most_chars: int | None = None) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as invalid:
+        raise Refusal(status, reason, explain(invalid.errors())[:most_chars]) from None

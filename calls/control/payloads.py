@@ -2,13 +2,12 @@
 
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, StrictBool, StrictInt, ValidationError, model_validator
+from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
 
 from calls.conversations.relays import LONGEST_WORDS
 from voicehook.bridgectl import wire
 from voicehook.bridgectl.protocol import Request
-from voicehook.refusal import Refusal
-from voicehook.schema import Text, explain
+from voicehook.schema import Text, validating
 
 Payload = TypeVar("Payload", bound=BaseModel)
 
@@ -58,7 +57,5 @@ class Binding(BaseModel):
 
 
 def read(shape: type[Payload], request: Request) -> Payload:
-    try:
+    with validating(reason="invalid_payload"):
         return shape.model_validate(request.payload or {})
-    except ValidationError as invalid:
-        raise Refusal(422, "invalid_payload", explain(invalid.errors())) from None

@@ -1,10 +1,5 @@
 """An agent over WebRTC. It has a session like any on the bridge; here packets and RPCs become its operations."""
 
-import contextlib
-from collections.abc import Iterator
-
-from pydantic import ValidationError
-
 from calls.livekit import cards
 from calls.livekit.link import Departure, Link, Packet
 from calls.operators import asking, listening, presence, requests, sharing, showing, topics
@@ -14,17 +9,9 @@ from calls.room.roster import DELTA
 from calls.room.screen import PANELS
 from voicehook.background import first_of
 from voicehook.refusal import Refusal
-from voicehook.schema import explain
+from voicehook.schema import validating
 
 WINDOWS = {panel: window for window, panel in PANELS.items()}
-
-
-@contextlib.contextmanager
-def validating() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as invalid:
-        raise Refusal(422, "invalid", explain(invalid.errors())) from None
 
 
 class AgentEnd:

@@ -7,8 +7,6 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from pydantic import ValidationError
-
 from calls.endings import message_for
 from calls.holding import Displaced
 from calls.livekit import sound
@@ -20,19 +18,19 @@ from calls.room.packets import CallEnd, Json, Peers
 from calls.room.roster import DELTA, LISTENING, Person
 from calls.runtime.line import Ended, Flush, Line
 from calls.runtime.live import LiveRoom
-from calls.runtime.switchboard import switchboard
+from calls.runtime.switchboard import person_in, switchboard
 from calls.speech.audio import Samples
 from calls.transports.browser import obey
 from calls.transports.controls import CONTROLS, Control, Played
 from voicehook.background import first_of, spawn
 from voicehook.refusal import Refusal
-from voicehook.schema import explain
+from voicehook.schema import validating
 
 SUBSCRIBES_WITHIN_S = 2  # or it is a client that does not listen
 
 
 def person_of(room: LiveKitRoom) -> Person:
-    return Person(room.identity, room.guest_name or room.call.account.name, is_guest=bool(room.guest_name))
+    return person_in(room.call, room.identity, room.guest_name)
 
 
 def _control(packet: Packet) -> Control:
@@ -40,10 +38,8 @@ def _control(packet: Packet) -> Control:
     payload = packet.payload()
     frames = {"vh.control": payload, CHAT_TOPIC: payload | {"type": "text"}}
     frame = frames.get(packet.topic, {"type": "data", "topic": packet.topic, "payload": payload})
-    try:
+    with validating(most_chars=200):
         return CONTROLS.validate_json(json.dumps(frame))
-    except ValidationError as invalid:
-        raise Refusal(422, "invalid", explain(invalid.errors())[:200]) from None
 
 
 class PersonEnd:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from django.http import HttpResponse
 from django.http.multipartparser import MultiPartParserError
 from ninja import Router
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from accounts.auth import AccountRequest, person
 from accounts.revocation import unless_revoked
@@ -12,7 +12,7 @@ from accounts.voice_settings import Language
 from calls.notes.operations import LONGEST_TEXT, speak, transcribe
 from calls.speech.files import LARGEST_BYTES, WRITABLE, TooLarge
 from voicehook.refusal import Refusal
-from voicehook.schema import CamelSchema, Text, explain
+from voicehook.schema import CamelSchema, Text, validating
 
 router = Router(tags=["Voice notes"], auth=person, by_alias=True)
 
@@ -49,11 +49,10 @@ async def transcribe_note(request: AccountRequest) -> object:
         raise TooLarge
     try:  # on a thread, where the API's own parsing would hold up every call's audio
         upload = await asyncio.to_thread(lambda: request.FILES.get("file"))
-        language = InLanguage(language=request.POST.get("language") or None).language
+        with validating():
+            language = InLanguage(language=request.POST.get("language") or None).language
     except MultiPartParserError:
         upload = None
-    except ValidationError as invalid:
-        raise Refusal(422, "invalid", explain(invalid.errors())) from None
     if upload is None or upload.file is None:
         raise Refusal(422, "invalid", "file: send the recording in a multipart form, as `curl -F file=@note.ogg` does")
     labels = (upload.name or "", upload.content_type or "")

@@ -1,7 +1,5 @@
 """`send`: the raw topics of the operator protocol, each handed to the operation behind it."""
 
-from pydantic import ValidationError
-
 from calls.operators import requests, showing, speaking, working
 from calls.operators.acting import acting
 from calls.operators.sessions import Session
@@ -9,7 +7,7 @@ from calls.room.packets import Json
 from calls.runtime.live import LiveRoom
 from calls.runtime.switchboard import in_room
 from voicehook.refusal import Refusal
-from voicehook.schema import explain, printable
+from voicehook.schema import printable, validating
 
 # `inject` and `backchannel` feed a language model, which this Delta lacks; `leave` only foretells the real request.
 NAMES = (
@@ -33,7 +31,7 @@ async def send(session: Session, packet: requests.Send) -> Json:
         raise Refusal(400, "unknown_topic", f"The topic must be one of {', '.join(TOPICS)}.")
     payload = packet.payload
     requests.packet_size(payload)
-    try:
+    with validating(400 if packet.topic == "operator.say" else 422):
         match packet.topic:
             case "operator.say":
                 is_bare = payload.keys() == {"text"}
@@ -44,9 +42,6 @@ async def send(session: Session, packet: requests.Send) -> Json:
                 return await working.replace_feed(*session, requests.Feed.model_validate(payload))
             case "operator.visual":
                 return await showing.draw(*session, requests.Visual.model_validate(payload), True)
-    except ValidationError as invalid:
-        status = 400 if packet.topic == "operator.say" else 422
-        raise Refusal(status, "invalid", explain(invalid.errors())) from None
     return await _obey(*session, packet)
 
 

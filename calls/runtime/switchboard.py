@@ -53,6 +53,10 @@ def identity_of(ticket: Ticket) -> str:
     return f"guest:{ticket.pk}" if ticket.guest_name else owner_identity(ticket.call)
 
 
+def person_in(call: Call, identity: str, guest_name: str) -> Person:
+    return Person(identity, guest_name or call.account.name, is_guest=bool(guest_name))
+
+
 class Switchboard:
     def __init__(self) -> None:
         self.rooms: dict[UUID, LiveRoom] = {}
@@ -78,7 +82,7 @@ class Switchboard:
         if self.closing:  # before the ticket is used up
             raise Displaced
         used = await in_database(use_ticket, call_id, ticket)
-        person = Person(identity_of(used), used.guest_name or used.call.account.name, is_guest=bool(used.guest_name))
+        person = person_in(used.call, identity_of(used), used.guest_name)
         return await self.enter(used.call, person, revivable=revivable)
 
     async def enter(self, call: Call, person: Person, *, revivable: bool = True) -> tuple[LiveRoom, Line]:
