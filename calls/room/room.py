@@ -77,7 +77,8 @@ class Room:
         decisions = self.decisions = Decisions(clock, outbox, roster)
         screen = self.screen = Screen(clock, outbox, roster)
 
-        voice = self.delta = (DiscreetVoice if brief else DeltaVoice)(phrases, says, seat=seat, mode=mode)
+        discreet = DiscreetVoice(phrases, says, seat=seat, mode=mode, brief=brief) if brief else None
+        voice = self.delta = discreet or DeltaVoice(phrases, says, seat=seat, mode=mode)
         thinking = self.thinking = Thinking(language, clock, outbox, says, voice, self._model_failed)
         voice.on_remarks_dropped = thinking.drop_answers
         deciding = Deciding(clock, decisions, voice)
@@ -103,23 +104,15 @@ class Room:
             clock, roster, floor, says, works, decisions, self.conversing, voice, thinking, lambda: self.persona
         )
         self.voices = Voices(outbox, roster)
-        self.turns = (ThirdPartyTurns if brief else Turns)(
-            outbox,
-            roster,
-            floor,
-            says,
-            addressing,
-            self.operators,
-            delta,
-            self.conversing,
-            self.consulting,
-            self.voices,
-        )
+        hearers = (addressing, self.operators, delta, self.conversing, self.consulting, self.voices)
         self.representative: Representative | None = None
-        if brief and isinstance(self.turns, ThirdPartyTurns) and isinstance(voice, DiscreetVoice):
-            self.representative = self.turns.representative = Representative(
-                brief, clock, roster, floor, says, voice, thinking, parting, self.end
+        if discreet:
+            self.representative = Representative(clock, roster, floor, says, discreet, thinking, parting, self.end)
+            self.turns: Turns = ThirdPartyTurns(
+                outbox, roster, floor, says, *hearers, representative=self.representative
             )
+        else:
+            self.turns = Turns(outbox, roster, floor, says, *hearers)
         self.keypad = Keypad(roster, says, voice, asking, decisions, self.turns)
         self.airtime = Airtime(clock, floor, says)
         self.purse = Purse(clock, outbox, roster, floor, says, voice, parting, self.end)

@@ -26,10 +26,11 @@ AFTER_GOODBYE_S, UNATTENDED_S, QUIET_S = 2, 15, 60
 LOOK_EVERY_S = 0.5
 
 
-@dataclass
+@dataclass(kw_only=True)
 class DiscreetVoice(DeltaVoice):
     """Delta's own remarks are for the owner: who has joined, what is on a board, how a decision went."""
 
+    brief: Brief
     introductions: list[Say] = field(default_factory=list)
 
     def speak(self, text: str, *, even_if_strict: bool = False, **manner: Any) -> Say | None:
@@ -45,7 +46,6 @@ class DiscreetVoice(DeltaVoice):
 class Representative:
     """Says first that this is an automated assistant. Then an operator speaks, or else Delta's model."""
 
-    brief: Brief
     _clock: Clock
     _roster: Roster
     _floor: Floor
@@ -59,6 +59,10 @@ class Representative:
     _has_had_operator: bool = False
     _has_said_goodbye: bool = False
     _active_at: float = 0
+
+    @property
+    def brief(self) -> Brief:
+        return self._voice.brief
 
     @property
     def is_introduced(self) -> bool:
@@ -120,6 +124,7 @@ class Representative:
             self._parting.insist(reason, self._voice.phrases.line("goodbye_silence"))
 
 
+@dataclass(kw_only=True)
 class ThirdPartyTurns(Turns):
     """Turns are taken as in any call, but go only to the record and to whoever speaks for the owner."""
 
