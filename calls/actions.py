@@ -1,6 +1,6 @@
 """Changes to a call's record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -109,11 +109,6 @@ def begin_call(call: Call, server: str, *, revivable: bool = True) -> None:
     call.refresh_from_db(fields=["state", "reason", "server"])
     if call.state == Call.State.ENDED:
         raise CallOver(call.reason)
-
-
-def endings_of(call_ids: Sequence[UUID]) -> dict[UUID, str]:
-    stored = dict(Call.objects.filter(pk__in=call_ids).values_list("pk", "reason"))
-    return {call_id: reason for call_id in call_ids if (reason := stored.get(call_id, "deleted"))}
 
 
 def keep_lines(call_id: UUID, lines: Iterable[Keep]) -> None:

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from accounts.models import Mode
 from billing.models import Reservation
 from billing.tabs import Total, close_lost_tabs
-from calls.actions import ROOM_LEASE, end_calls, endings_of
+from calls.actions import ROOM_LEASE, end_calls
 from calls.endings import CallOver, message_for
 from calls.models import Call, Memory
 from voicehook.refusal import Refusal
@@ -66,11 +66,16 @@ def confirm_term(call: Call, *, releases: bool) -> None:
         raise Displaced
 
 
+def terms_and_endings(call_ids: Sequence[UUID]) -> tuple[dict[UUID, int], dict[UUID, str]]:
+    """The term of each call, and the reason of each that the record says is over."""
+    rows = list(Call.objects.filter(pk__in=call_ids).values_list("pk", "term", "reason"))
+    reasons = dict.fromkeys(call_ids, "deleted") | {pk: reason for pk, _, reason in rows}
+    return {pk: term for pk, term, _ in rows}, {pk: reason for pk, reason in reasons.items() if reason}
+
+
 def renew_leases(call_ids: Sequence[UUID], server: str) -> tuple[dict[UUID, int], dict[UUID, str]]:
-    """Returns the term of each call, and the reason of each that the record says is over."""
-    calls = Call.objects.filter(pk__in=call_ids)
-    calls.filter(server=server).update(lease_until=timezone.now() + ROOM_LEASE)
-    return dict(calls.values_list("pk", "term")), endings_of(call_ids)
+    Call.objects.filter(pk__in=call_ids, server=server).update(lease_until=timezone.now() + ROOM_LEASE)
+    return terms_and_endings(call_ids)
 
 
 def abandoned_calls() -> list[UUID]:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 from accounts.models import InstanceSettings
 from accounts.revocation import news_of_revoking
-from calls.actions import endings_of
+from calls.holding import terms_and_endings
 from calls.models import Call
 from calls.room.room import Room
 from voicehook import news
@@ -25,7 +25,8 @@ async def oversee(call: Call, change: Callable[[], AbstractContextManager[Room]]
                 if instance.max_call_seconds and not room.ended:
                     room.time_limit.start(instance.max_call_seconds - call.seconds)
         async with news.listening(call.account_id) as unread:
-            for reason in (await in_database(endings_of, [call.pk])).values():
+            _, endings = await in_database(terms_and_endings, [call.pk])
+            for reason in endings.values():
                 with change() as room:
                     room.end(reason)
             await news_of_revoking(unread, None)
