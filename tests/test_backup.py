@@ -16,7 +16,7 @@ from tests.processes import Install
 from tests.stored import SAMPLES, known_of, lines_of, packed, refusal, succeed
 from voicehook.backup.archive import Unusable
 from voicehook.backup.restoring import restore
-from voicehook.cluster import NAME_PREFIX
+from voicehook.cluster import MIGRATION_LOCK, NAME_PREFIX
 from voicehook.encrypted import decrypt
 
 pytestmark = pytest.mark.xdist_group("backup")
@@ -55,13 +55,26 @@ def contents(install):
     return {name: [list(map(value, row)) for row in found] for name, found in rows.items()}
 
 
+def until_blocked(connection, job):
+    while not (job.done() or connection.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone()):
+        time.sleep(0.01)
+
+
+def behind_a_migration(url, job):
+    """That of a server with another data folder."""
+    with ThreadPoolExecutor() as meanwhile, psycopg.connect(url) as server:
+        server.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        until_blocked(server, outcome := meanwhile.submit(job))
+        assert not outcome.done()
+    return outcome.result()
+
+
 def beside_a_request(url, job):
     """The request holds one table, and asks for another once the job waits for the first."""
     with ThreadPoolExecutor() as meanwhile, psycopg.connect(url) as request:
         request.execute("UPDATE calls_call SET reason = reason")
         outcome = meanwhile.submit(job)
-        while not (outcome.done() or request.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone()):
-            time.sleep(0.01)
+        until_blocked(request, outcome)
         request.execute("SELECT 1 FROM accounts_account")
     return outcome.result()
 
@@ -84,7 +97,8 @@ def test_values_come_back_from_postgresql_as_they_went(install, tmp_path):
     assert "a\0b" in [cell for line in lines_of(first) for cell in line]
     with processes.postgresql() as url:
         moved = Install(tmp_path / "moved", DATABASE_URL=url)
-        assert "Texts altered in calls_transcriptline.speaker" in succeed(moved, "restore", first, "--fit")
+        fitted = behind_a_migration(url, lambda: succeed(moved, "restore", first, "--fit"))
+        assert "Texts altered in calls_transcriptline.speaker" in fitted
         unfit = beside_a_request(url, lambda: refusal(moved, "restore", first, "--replace"))
         assert "in calls_transcriptline.unspoken" in unfit
         with psycopg.connect(url, application_name=f"{NAME_PREFIX}of a server"):

@@ -18,16 +18,13 @@ NAME_PREFIX = "voicehook key "
 
 @contextlib.contextmanager
 def one_migration_at_a_time() -> Iterator[None]:
-    if connection.vendor != "postgresql":
-        with FileLock(settings.DATA_FOLDER / "setup.lock"):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+    """The file lock holds within a data folder, and also keeps a starting process from reading its secret key."""
+    with FileLock(settings.DATA_FOLDER / "setup.lock"), contextlib.ExitStack() as held:
+        if connection.vendor == "postgresql":
+            cursor = held.enter_context(connection.cursor())
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+            held.callback(cursor.execute, "SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+        yield
 
 
 def require_shared_key() -> None:

@@ -24,7 +24,7 @@ from voicehook.backup import archive, schema
 from voicehook.backup.archive import Header, Migration, Unusable
 from voicehook.backup.loading import Loader
 from voicehook.backup.taking import dated_name, write_backup
-from voicehook.cluster import runs_under_another_key
+from voicehook.cluster import one_migration_at_a_time, runs_under_another_key
 from voicehook.environment import read_environment
 from voicehook.scrubbing import empty_write_ahead_log
 
@@ -46,7 +46,7 @@ def restore(path: Path, *, replace: bool = False, keep_key: bool = False, fit: b
     key = header.secret_key if takes_key else settings.SECRET_KEY
     _require_freedom_to_use(key)
     loader, aside = Loader(header.secret_key, key), _unused(settings.DATA_FOLDER / dated_name("replaced"))
-    with FileLock(settings.DATA_FOLDER / "setup.lock"), contextlib.ExitStack() as after_commit:
+    with one_migration_at_a_time(), contextlib.ExitStack() as after_commit:
         if takes_key:
             key_file = after_commit.enter_context(archive.replacing(settings.DATA_FOLDER / "secret_key"))
             key_file.write(header.secret_key.encode())
