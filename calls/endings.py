@@ -1,19 +1,35 @@
 """Why a call, or one party's part in it, came to an end."""
 
+from django.utils.translation import gettext_noop
+
 from voicehook.refusal import Refusal
 
+# Clauses, which the pages translate and fit into their lists of telephone calls and rings.
+NOT_THROUGH = {
+    "busy": gettext_noop("the line was busy"),
+    "no_answer": gettext_noop("nobody answered"),
+    "voicemail": gettext_noop("a machine answered, so nothing was said"),
+    "failed": gettext_noop("the carrier could not connect the call"),
+    "dial_unknown": gettext_noop("the carrier did not say whether it rang, and the number was not dialled again"),
+    "never_connected": gettext_noop("nobody connected to the call in time"),
+    "line_lost": gettext_noop("the connection to the carrier was lost"),
+    "declined": gettext_noop("the call was declined"),
+    "unconfirmed": gettext_noop("the call was not confirmed in time"),
+    "cancelled": gettext_noop("the call was cancelled"),
+}
 MESSAGES = {
+    **{reason: f"{clause.capitalize()}." for reason, clause in NOT_THROUGH.items()},
     "hangup": "The person hung up.",
     "idle_no_human": "The call ended because no person had been connected for several minutes.",
     "silence": "The call ended because nobody spoke and no agent worked for a while.",
     "callback": "The agent is still working. The person will be rung when it is done.",
     "hold_over": "The agent is still working. Its result will be on the page.",
-    "never_connected": "Nobody connected to the call in time.",
     "replaced": "A newer connection or call took this one's place.",
     "server_restart": "The server was stopped.",
     "reconnect": "The server is restarting, and the call goes on. Try again in a moment.",
     "server_lost": "The server that held the call stopped answering.",
     "restored": "The server was restored from a backup.",
+    "server_full": "The server was carrying all the calls it can.",
     "server_error": "The server ran into an error. Its log says where.",
     "monthly_limit": "The account reached its monthly limit.",
     "no_credit": "The account's free allowance and credit were used up.",
@@ -27,15 +43,6 @@ MESSAGES = {
     "signed_out": "The call ended because the account's browsers were signed out.",
     "voice_off": "An admin has turned calls off on this server.",
     "completed": "The assistant finished the call.",
-    "busy": "The line was busy.",
-    "no_answer": "Nobody answered.",
-    "voicemail": "A machine answered, so nothing was said.",
-    "failed": "The carrier could not connect the call.",
-    "dial_unknown": "The carrier did not say whether the telephone rang. The number was not dialled again.",
-    "line_lost": "The connection to the carrier was lost.",
-    "declined": "The person did not allow the call.",
-    "unconfirmed": "The person did not confirm the call in time.",
-    "cancelled": "The call was cancelled.",
     "no_speaker": "No agent and no language model was there to speak.",
     "not_introduced": "The voice could not say that it is an automated assistant, so nothing else was said.",
     "left": "You left the call.",

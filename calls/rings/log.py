@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from accounts.models import Account
+from calls.endings import NOT_THROUGH
 from calls.models import Dispatch, Ring, Webhook
 from calls.rings.shapes import Shown, shown
 
@@ -75,21 +76,13 @@ def _line(dispatch: Dispatch) -> Line:
 
 def outcome_words(detail: str) -> str:
     """One that is in words already stays as it is."""
+    if detail in NOT_THROUGH:
+        return _(NOT_THROUGH[detail])
     details = {
-        "busy": _("the line was busy"),
-        "no_answer": _("nobody answered"),
         "no_key": _("no key was pressed"),
         "no_pin": _("the right PIN was not given"),
-        "voicemail": _("a machine answered"),
-        "failed": _("the carrier could not connect it"),
-        "dial_unknown": _("the carrier did not say whether it rang"),
-        "never_connected": _("it was not connected in time"),
-        "line_lost": _("the connection to the carrier was lost"),
         "verified": _("the number was verified"),
         "unverified": _("the code was not entered"),
-        "declined": _("it was declined"),
-        "cancelled": _("it was cancelled"),
-        "unconfirmed": _("it was not confirmed in time"),
         "completed": _("it took place"),
         "hangup": _("it took place"),
         "ring_over": _("the ring was over first"),

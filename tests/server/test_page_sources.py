@@ -9,7 +9,7 @@ from django.utils.translation.template import templatize
 from tests.processes import ROOT
 
 CATALOGUES = ROOT / "voicehook/locale/de/LC_MESSAGES"
-MARKED = re.compile(r"""\b(?:n?gettext|_)\(\s*u?(["'])(.+?)\1[,)]""")
+MARKED = re.compile(r"""\b(?:n?gettext|gettext_noop|_)\(\s*u?(["'])(.+?)\1[,)]""")
 
 
 def texts(*patterns):
