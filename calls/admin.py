@@ -7,18 +7,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-import calls.providers.admin
-import calls.telephone.admin  # noqa: F401
+import calls.providers.admin  # noqa: F401
 from accounts.admin_base import ReadOnlyAdmin
 from billing.ledger import costs_of
 from billing.money import dollars
 from calls.models import Call
 from calls.revoking import cut_off
+from calls.telephone.admin import warn_of_missing_charges
 
 
 class CallsWithCosts(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
+        warn_of_missing_charges(request)
         costs = costs_of(call.origin for call in self.result_list)
         for call in self.result_list:
             call.costs = costs

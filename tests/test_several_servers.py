@@ -324,7 +324,7 @@ async def test_fifty_clients_idle_for_30_s_hold_no_connection_and_still_get_thei
         sixth = await Person(http, system.urls[1], away.key).reserve()
         async with Person(http, system.urls[0]).socket(sixth) as socket:
             assert (await socket.receive_json())["reason"] == "busy"
-        assert (await away.record(sixth))["state"] == "ended"
+        assert (await away.record(sixth))["reason"] == "server_full"
 
 
 async def test_a_carried_socket_is_closed_when_its_rooms_server_dies(system, http):

@@ -12,7 +12,6 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from calls.livekit.doctor import check_livekit
-from calls.models import Carrier
 from calls.runtime.engines import model_store
 from calls.speech.audio import MODEL_RATE_HZ, Resampler
 from calls.speech.engine import LocalEngine
@@ -30,10 +29,14 @@ def check_data_folder() -> str:
     return str(settings.DATA_FOLDER)
 
 
+def _needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
 def check_tables() -> str:
     database = check_database()
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if _needs_migrating():
         raise Unhealthy(f"{database} is not up to date. `voicehook serve` migrates it.")
     return database
 
@@ -45,8 +48,7 @@ def check_address() -> str:
 
 
 def check_telephone() -> str:
-    has_table = Carrier._meta.db_table in connection.introspection.table_names()
-    return setup.check() if has_table else "not set up"
+    return "not checked until the database is up to date" if _needs_migrating() else setup.check()
 
 
 def check_speech() -> str:

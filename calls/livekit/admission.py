@@ -17,7 +17,7 @@ from calls.room.packets import Json
 from calls.room.people import MOST_GUESTS
 from calls.room.roster import Operator
 from calls.runtime.switchboard import identity_of
-from calls.transports.arrival import good_ticket, prepare_to_start
+from calls.transports.arrival import prepare_for
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
@@ -44,9 +44,7 @@ async def admit_agent(request: HttpRequest, call: Call, wish: requests.Join) -> 
 
 
 async def admit_person(call_id: str, key: str) -> Json:
-    ticket = await in_database(good_ticket, call_id, key)
-    if ticket and ticket.call.state == Call.State.RESERVED:  # it will start on this server
-        await prepare_to_start(ticket)
+    await prepare_for(call_id, key)
     room = await in_database(_room_for_ticket, call_id, key)
     return await _hand_over(room, tokens.for_person(room.name, room.identity, person_of(room).name))
 

@@ -108,6 +108,7 @@ class PhoneCall(models.Model):
     item = models.CharField(max_length=100, blank=True)  # as the ledger knows it
     minute_microusd = models.PositiveBigIntegerField(null=True)  # none: unpriced
     paid_minutes = models.PositiveSmallIntegerField(default=0)  # for which headroom is held
+    uncharged_seconds = models.PositiveIntegerField(null=True)  # billed in another currency, and waiting for a price
     cost_microusd = models.PositiveBigIntegerField(null=True)
 
     class Meta:

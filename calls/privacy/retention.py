@@ -38,7 +38,8 @@ def forget_before(cutoff: datetime) -> None:
 def settled_phone_calls() -> QuerySet[PhoneCall]:
     """Those that are paid for, and that no limit on dialling counts any more."""
     counted_since = timezone.now() - timedelta(days=1)
-    return PhoneCall.objects.filter(state=PhoneCall.State.ENDED, due_at=None, created_at__lt=counted_since)
+    over = PhoneCall.objects.filter(state=PhoneCall.State.ENDED, created_at__lt=counted_since)
+    return over.filter(due_at=None, uncharged_seconds=None)
 
 
 def _forget_calls(cutoff: datetime) -> None:

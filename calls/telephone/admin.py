@@ -18,7 +18,8 @@ from voicehook.refusal import Refusal
 
 PRICES = (
     "US dollars for each minute begun, with what Twilio adds for media streams. Without a price, an account with a "
-    "limit is refused, and others are charged what Twilio reports. An empty mobile price is the country's."
+    "limit is refused, and others are charged what Twilio reports. If that is not in dollars, the charge waits for a "
+    "price. An empty mobile price is the country's."
 )
 
 
@@ -68,7 +69,13 @@ def _priced_items(carrier: Carrier | None) -> dict[str, str]:
         return {}
     kinds = ["", " mobile", *[" special"] * carrier.allows_special_numbers]
     items = [costs.INCOMING, *(country + kind for country in carrier.countries.split() for kind in kinds)]
+    items += costs.uncharged().order_by("item").values_list("item", flat=True).distinct()  # even if no longer allowed
     return {f"price_{item.replace(' ', '_')}": item for item in items}
+
+
+def warn_of_missing_charges(request: HttpRequest) -> None:
+    if request.method == "GET" and (problem := setup.missing_charges()):
+        messages.error(request, problem)
 
 
 @admin.register(Carrier)
@@ -77,6 +84,10 @@ class CarrierAdmin(DiscreetAdmin[Carrier]):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return super().has_add_permission(request) and not Carrier.objects.exists()
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        warn_of_missing_charges(request)
+        return super().changelist_view(request, extra_context)
 
     def buttons_for(self, request: HttpRequest, obj: Carrier) -> list[str]:
         return ["test", "point_here"]

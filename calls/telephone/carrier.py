@@ -1,7 +1,6 @@
 """The way to Twilio, through its SDK, which is loaded on first use and never repeats a request."""
 
 import contextlib
-import logging
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,8 +11,6 @@ from django.utils.translation import gettext as _
 
 from calls.models import Carrier, PhoneCall
 from voicehook.refusal import Refusal
-
-log = logging.getLogger(__name__)
 
 TIMEOUT_S = 8
 RING_S = 40
@@ -36,6 +33,7 @@ class Status(NamedTuple):
     name: str
     seconds: int = 0
     microusd: int | None = None  # known only some time after the end
+    is_foreign: bool = False  # the price is in another currency, so `microusd` will never be known
 
 
 def configured() -> Carrier:
@@ -92,10 +90,8 @@ def status_of(sid: str) -> Status:
     with client() as (twilio, _carrier):
         found = twilio.calls(sid).fetch()
     microusd = None if found.price is None else int(abs(Decimal(found.price)) * 10**6)
-    if microusd and str(found.price_unit).upper() != "USD":
-        log.warning("Twilio does not bill in dollars, so a call without a price of the admin's is charged nothing")
-        microusd = 0
-    return Status(found.status, int(found.duration or 0), microusd)
+    is_foreign = bool(microusd) and str(found.price_unit).upper() != "USD"
+    return Status(found.status, int(found.duration or 0), None if is_foreign else microusd, is_foreign)
 
 
 @contextlib.contextmanager

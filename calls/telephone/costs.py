@@ -3,6 +3,7 @@
 import math
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -37,10 +38,17 @@ def limit_calls(phone: PhoneCall) -> None:
         raise Refusal(429, "rate_limited", detail)
 
 
+def prices() -> QuerySet[Price]:
+    return Price.objects.filter(provider=PROVIDER, unit=Unit.MILLISECONDS)
+
+
 def price(phone: PhoneCall) -> None:
     """Refuses an account with a limit if there is no price."""
-    items = [INCOMING] if phone.purpose == PhoneCall.Purpose.DIAL_IN else numbers.price_items(phone.number)
-    priced = Price.objects.filter(provider=PROVIDER, item__in=items, unit=Unit.MILLISECONDS).order_by("-item").first()
+    if phone.purpose == PhoneCall.Purpose.DIAL_IN:
+        items = [INCOMING]
+    else:
+        items = numbers.price_items(phone.number) if phone.number else [phone.item]  # its person may have erased it
+    priced = prices().filter(item__in=items).order_by("-item").first()
     phone.item = priced.item if priced else items[-1]
     rate = rate_for(phone.account_id, PROVIDER, phone.item, Unit.MILLISECONDS)
     phone.minute_microusd = rate.microusd if priced else None
@@ -76,3 +84,22 @@ def settle(phone: PhoneCall, microusd: int) -> None:
             microusd = record_cost(report)[0].cost_microusd
         Reservation.objects.filter(pk=phone.pk).delete()
     PhoneCall.objects.filter(pk=phone.pk).exclude(cost_microusd__gt=0).update(cost_microusd=microusd)
+
+
+def wait_for_price(phone: PhoneCall, seconds: int) -> None:
+    """For an unpriced call that the carrier billed in another currency than the ledger's dollars."""
+    with locked(phone.account_id):
+        Reservation.objects.filter(pk=phone.pk).delete()  # it holds nothing, and would latch the account as it lapsed
+    PhoneCall.objects.filter(pk=phone.pk, cost_microusd=None).update(uncharged_seconds=seconds)
+
+
+def uncharged() -> QuerySet[PhoneCall]:
+    return PhoneCall.objects.exclude(uncharged_seconds=None)
+
+
+def charge_newly_priced() -> None:
+    for phone in uncharged().filter(item__in=prices().values("item")):
+        price(phone)
+        if (cost := cost_of(phone, phone.uncharged_seconds or 0, None)) is not None:
+            settle(phone, cost)
+            uncharged().filter(pk=phone.pk).update(uncharged_seconds=None)

@@ -92,6 +92,8 @@ def take_status(phone: PhoneCall, status: Status) -> None:
     row(phone).filter(released_at=None).update(released_at=timezone.now())
     if (cost := costs.cost_of(phone, status.seconds, status.microusd)) is not None:
         costs.settle(phone, cost)
+    elif status.is_foreign:
+        costs.wait_for_price(phone, status.seconds)
     phone.refresh_from_db()
     if not phone.attached_at:  # or else the room has last words to store, and then ends it
         end(phone, UNANSWERED.get(Purpose(phone.purpose), reason) if reason == "hangup" else reason)

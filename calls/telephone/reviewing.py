@@ -29,7 +29,7 @@ def review(phone_id: str) -> None:
         _start(phone)
     over = life.row(phone).filter(state=State.ENDED)
     (over.filter(dialled_at=None) | over.exclude(cost_microusd=None).filter(sid="")).update(due_at=None)
-    over.exclude(cost_microusd=None).exclude(released_at=None).update(due_at=None)
+    over.exclude(cost_microusd=None, uncharged_seconds=None).exclude(released_at=None).update(due_at=None)
 
 
 def _start(phone: PhoneCall) -> None:
@@ -56,7 +56,7 @@ def _follow(phone: PhoneCall) -> None:
     if not phone.sid:
         if phone.state == State.ENDED and age > life.ATTACH_WITHIN:
             costs.settle(phone, 0)  # a late callback is still charged
-    elif phone.released_at and phone.cost_microusd is not None:
+    elif phone.released_at and (phone.cost_microusd is not None or phone.uncharged_seconds):
         pass
     elif age > GIVE_UP_AFTER:
         log.warning("The carrier never said what %s cost, so all that was held for it is charged", phone)

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.conf import settings
 
-from billing.models import Price, Unit
 from calls.models import Carrier
 from calls.telephone import carrier, costs
 from voicehook.refusal import Refusal
@@ -22,6 +21,8 @@ def check() -> str:
         )
     if not settings.PUBLIC_URL.startswith("https:"):
         raise _amiss("Twilio streams sound only to HTTPS. Put such an address in VOICEHOOK_URL.")
+    if problem := missing_charges():
+        raise _amiss(problem)
     missing = ", ".join(unpriced(row))
     return f"Twilio, to {', '.join(row.countries.split())}" + (f"; no price for {missing}" if missing else "")
 
@@ -37,12 +38,22 @@ def point_number_here() -> None:
 
 
 def prices() -> dict[str, int]:
-    return dict(Price.objects.filter(provider=costs.PROVIDER, unit=Unit.MILLISECONDS).values_list("item", "microusd"))
+    return dict(costs.prices().values_list("item", "microusd"))
 
 
 def unpriced(row: Carrier) -> list[str]:
     priced = prices()
     return [item for item in (costs.INCOMING, *row.countries.split()) if item not in priced]
+
+
+def missing_charges() -> str:
+    items = sorted(set(costs.uncharged().values_list("item", flat=True)) - prices().keys())
+    if not items:
+        return ""
+    return (
+        "Some telephone calls are not charged yet, because Twilio does not bill this account in dollars. "
+        f"They will be, once the carrier has a price in the admin for: {', '.join(items)}."
+    )
 
 
 def _own_number(twilio: Any, row: Carrier) -> Any:

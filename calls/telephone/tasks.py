@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from calls.models import PhoneCall
 from calls.rings import jobs
-from calls.telephone import reviewing
+from calls.telephone import costs, reviewing
 from voicehook.celery import app
 
 KEPT_FOR = timedelta(days=30)
@@ -20,4 +20,5 @@ def sweep() -> None:
     now = timezone.now()
     for phone_id in PhoneCall.objects.filter(due_at__lte=now).values_list("pk", flat=True):
         jobs.enqueue(review.name, str(phone_id))
-    PhoneCall.objects.filter(due_at=None, created_at__lt=now - KEPT_FOR).delete()
+    costs.charge_newly_priced()
+    PhoneCall.objects.filter(due_at=None, uncharged_seconds=None, created_at__lt=now - KEPT_FOR).delete()

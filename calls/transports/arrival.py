@@ -33,10 +33,9 @@ async def take_call(frames: Frames, call_id: str, key: str) -> None:
 
 
 async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> None:
-    ticket = await in_database(good_ticket, call_id, key)
-    if ticket and ticket.call.state == Call.State.RESERVED:
-        await prepare_to_start(ticket)
-    elif ticket and not isinstance(await switchboard.locate(ticket.call_id), LiveRoom):
+    ticket = await prepare_for(call_id, key)
+    is_running = ticket and ticket.call.state != Call.State.RESERVED
+    if ticket and is_running and not isinstance(await switchboard.locate(ticket.call_id), LiveRoom):
         try:
             if not await _bring_room_here(ticket) and await _carry_to_room(frames, ticket, key):
                 return
@@ -46,19 +45,24 @@ async def take_call_on_any_server(frames: Frames, call_id: str, key: str) -> Non
     await take_call(frames, call_id, key)
 
 
-def good_ticket(call_id: str, key: str) -> Ticket | None:
+async def prepare_for(call_id: str, key: str) -> Ticket | None:
+    """A call that this ticket would start on this server is ended if it cannot. Returns the ticket, if it is good."""
+    ticket = await in_database(_good_ticket, call_id, key)
+    if ticket and ticket.call.state == Call.State.RESERVED:
+        try:
+            await _prepare_to_hold(ticket)
+        except Refusal as refusal:
+            reason = "server_full" if refusal.reason == "busy" else refusal.reason  # a record's `busy` is a telephone's
+            await in_database(end_calls, _reserved(ticket), reason)
+            raise
+    return ticket
+
+
+def _good_ticket(call_id: str, key: str) -> Ticket | None:
     """Redeeming says what is wrong with any other."""
     good = Ticket.objects.select_related("call__account").filter(used=False, expires_at__gt=timezone.now())
     ticket = good.exclude(call__state=Call.State.ENDED).filter(digest=digest(key)).first()
     return ticket if ticket and str(ticket.call_id) == call_id else None
-
-
-async def prepare_to_start(ticket: Ticket) -> None:
-    try:
-        await _prepare_to_hold(ticket)
-    except Refusal as refusal:
-        await in_database(end_calls, _reserved(ticket), refusal.reason)
-        raise
 
 
 async def _prepare_to_hold(ticket: Ticket) -> None:

@@ -17,6 +17,7 @@ from calls.runtime.switchboard import switchboard
 from calls.speech.audio import LINE_RATE_HZ, Resampler, Samples
 from calls.speech.mulaw import TELEPHONE_RATE_HZ, from_mulaw, to_mulaw
 from calls.telephone import life, streams
+from calls.transports.arrival import prepare_for
 from calls.transports.controls import Control
 from calls.transports.frames import BadFrame, Frames, Receive, Transmit
 from voicehook.background import first_of
@@ -160,6 +161,7 @@ async def _carry(frames: Frames) -> None:
     failure = "server_error"
     try:
         await asyncio.to_thread(to_mulaw, from_mulaw(b""))  # the first use loads the codec
+        await prepare_for(str(phone.call_id), ticket)
         live, line = await switchboard.connect(str(phone.call_id), ticket, revivable=False)
         failure = ""
         with live.change() as room:

@@ -46,7 +46,7 @@ class Twilio(StandIn):
     def __init__(self, http, server_url=""):
         super().__init__()
         self.http, self.server_url = http, server_url
-        self.calls = []
+        self.calls, self.currency = [], "USD"
         self.number = {"sid": "PN" + "0" * 32, "phone_number": OWN_NUMBER, "voice_url": "", "status_callback": ""}
         self.loses_answer = False  # it places the call, and the connection drops before it has said so
 
@@ -141,7 +141,8 @@ class PhoneCall:
     @property
     def resource(self):
         duration = str(self.seconds * (self.status == "completed")) if self.status not in OPEN else None
-        return {"sid": self.sid, "status": self.status, "duration": duration, "price": self.price, "price_unit": "USD"}
+        price = {"price": self.price, "price_unit": self.twilio.currency}
+        return {"sid": self.sid, "status": self.status, "duration": duration, **price}
 
     @property
     def fields(self):

@@ -1,18 +1,23 @@
 import asyncio
 from datetime import timedelta
+from importlib import import_module
 
 import openai  # noqa: F401 (here, so that loading it does not count against the model's time to answer)
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from accounts.actions import issue_token
 from accounts.models import Account, Token
-from billing.models import Budget, Receipt
+from billing.models import Budget, Price, Receipt, Reservation
 from calls.models import Call
+from calls.privacy.retention import forget_before
+from calls.telephone import tasks
 from tests.clients import RATE_HZ, Agent, Api
 from tests.providers import chat
 from tests.providers.live import Live
 from tests.providers.stand_in import Failure
+from tests.server.signing_in import link_of, submit
 from tests.server.telephone.conftest import MINUTE, SHOP, money, newest, sweep_after
 from tests.server.test_mcp import connected
 from tests.sound import said
@@ -255,6 +260,51 @@ async def test_without_a_price_the_carriers_own_figure_is_recorded(caller, twili
     await sweep_after(caller, 30)
     await newest(caller, due_at=None)
     assert await money(caller) == (42_000, 0)
+
+
+async def test_a_bill_in_another_currency_waits_for_a_price_and_the_admin_is_told(caller, new_person, twilio):
+    twilio.currency = "EUR"
+    phone_id = await place(caller, number="+49 151 23456789")
+    (call := await twilio.ringing()).price = "-0.04200"
+    await call.finish()
+    await sweep_after(caller, 30)
+    await newest(caller, due_at=None)
+    await in_database(caller.account.phone_calls.update, created_at=timezone.now() - timedelta(days=90))
+    await in_database(forget_before, timezone.now() - timedelta(days=60))
+    await in_database(tasks.sweep)
+    assert (await result(caller, phone_id))["costMicrousd"] is None
+    assert not await in_database(Reservation.objects.filter(account=caller.account).exists)
+
+    admin = Api(caller.http, caller.url)
+    await submit(admin, await link_of(await new_person(admin=True)))
+    for page in ("/admin/calls/carrier/", "/admin/calls/call/"):
+        assert "a price in the admin for: DE." in await admin.ok("GET", page)
+    for item, microusd in (("DE mobile", 90_000), ("DE", 30_000)):
+        await in_database(Price.objects.create, provider="twilio", item=item, microusd=microusd)
+    await in_database(tasks.sweep)
+    await in_database(tasks.sweep)
+    assert await money(caller) == (180_000, 0)
+    assert "not charged yet" not in await admin.ok("GET", "/admin/calls/carrier/")
+
+
+async def test_a_stream_that_reaches_a_full_server_is_not_called_a_busy_line(caller, twilio, monkeypatch):
+    phone_id = await place(caller)
+    monkeypatch.setattr("django.conf.settings.MAX_CALLS", 0)
+    call = await (await twilio.ringing()).answer().over()
+    over = await result(caller, phone_id)
+    assert (over["reason"], call.received) == ("server_full", [])
+    assert "all the calls it can" in over["message"]
+
+
+async def test_calls_stored_as_busy_are_told_apart_by_the_upgrade(person):
+    for by_telephone in (False, True):
+        await person.reserve()
+        newest_call = person.account.calls.filter(state="reserved")
+        await in_database(newest_call.update, state="ended", reason="busy", by_telephone=by_telephone)
+    upgrade = import_module("calls.migrations.0004_uncharged_and_server_full").tell_full_servers_from_busy_lines
+    await in_database(upgrade, apps, None)
+    reasons = await in_database(dict, person.account.calls.values_list("by_telephone", "reason"))
+    assert reasons == {False: "server_full", True: "busy"}
 
 
 async def test_an_agents_wish_is_dialled_only_once_confirmed_and_is_its_own(caller, twilio):
