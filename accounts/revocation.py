@@ -1,7 +1,6 @@
 """Stops an event stream or a long poll once the token or the sign-in behind it is gone."""
 
 import asyncio
-import contextlib
 import functools
 import itertools
 from collections.abc import Awaitable, Collection
@@ -64,11 +63,7 @@ async def _revocation(request: AccountRequest) -> None:
 
 
 async def news_of_revoking(unread: asyncio.Queue[news.Item], within_s: float | None) -> None:
-    """Returns when it is time to ask the database."""
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(within_s):
-            while (await unread.get())["type"] not in ("revoked", "missed"):
-                pass
+    await news.wait_for(unread, ["revoked"], within_s)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ Each server has one subscription, however many listen on it.
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -92,3 +92,11 @@ async def listening(account_id: int) -> AsyncIterator[asyncio.Queue[Item]]:
         hub.listeners[account_id].remove(unread)
         if not hub.listeners[account_id]:
             del hub.listeners[account_id]
+
+
+async def wait_for(unread: asyncio.Queue[Item], kinds: Container[str], within_s: float | None = None) -> None:
+    """Until it is time to read the database: there is news of those kinds, some was missed, or the time is up."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(within_s):
+            while (kind := (await unread.get())["type"]) != "missed" and kind not in kinds:
+                pass

@@ -58,8 +58,7 @@ async def _receipt(account: Account, relay: Relay) -> Json:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(RECEIPT_WAIT_S):
                 while await in_database(_is_under_way, relay.pk):
-                    while (await unread.get())["type"] != "relay":
-                        pass
+                    await news.wait_for(unread, ["relay"])
     return documents.receipt(await in_database(Relay.objects.select_related("conversation").get, pk=relay.pk))
 
 

@@ -20,7 +20,7 @@ from voicehook.bridgectl import wire
 from voicehook.database import in_database
 
 MachineKey = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
-MAY_FREE_A_RELAY = ("conversation", "relay", "missed")
+MAY_FREE_A_RELAY = ("conversation", "relay")
 
 
 class MachineRequest(AccountRequest):
@@ -72,5 +72,6 @@ async def _has_deliveries(machine: Machine, within_s: float) -> bool:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(within_s):
                 while not ready:
-                    ready = (await unread.get())["type"] in MAY_FREE_A_RELAY and await in_database(is_ready)
+                    await news.wait_for(unread, MAY_FREE_A_RELAY)
+                    ready = await in_database(is_ready)
     return ready

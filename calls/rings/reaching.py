@@ -27,7 +27,7 @@ MOST_QUESTIONS = 6  # in `ringing.LIMITS_SPAN`
 LONGEST_WAIT_S = 600
 NOTICE_WAIT_S = 3
 LOOK_EVERY_S = 15  # for news that was lost
-NEWS = ("question", "voice_ring", "voice_ring_end", "ring_routes", "missed")
+NEWS = ("question", "voice_ring", "voice_ring_end", "ring_routes")
 PASSING = ("", "in_call", "cool_down", "no_route")  # worth waiting through: a page may be about to show it
 STANDARD_MESSAGES = {"done": "I am done.", "blocked": "I am stuck.", "decision": "I need a decision."}
 
@@ -99,10 +99,7 @@ async def watch(
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(wait_s), news.listening(account.pk) as unread:
             while not is_final(progress := await in_database(look)):
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(LOOK_EVERY_S):
-                        while (await unread.get())["type"] not in kinds:
-                            pass
+                await news.wait_for(unread, kinds, LOOK_EVERY_S)
             return progress
     return await in_database(look)
 

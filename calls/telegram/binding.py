@@ -24,7 +24,6 @@ from voicehook.refusal import Refusal
 
 TOKEN = re.compile(r"[0-9]{5,18}:[A-Za-z0-9_-]{10,100}")
 START_WITHIN = timedelta(minutes=15)
-SERVERS = 0  # no account has this id, so its news is for the servers themselves
 
 
 def waiting_bot(account_id: int) -> TelegramBot | None:
@@ -115,5 +114,5 @@ def _tied(bot: TelegramBot, asker: Token | None) -> TelegramBot:
 
 
 def _changed(account_id: int) -> None:
-    news.publish(SERVERS, "telegram")
+    news.publish(news.SERVERS, "telegram")
     news.publish(account_id, "telegram")

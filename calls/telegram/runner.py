@@ -1,7 +1,6 @@
 """One bot at work: a loop that receives and one that sends. They wait on the event loop, and so delay nobody."""
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
@@ -30,7 +29,7 @@ log = logging.getLogger(__name__)
 PACE_S = 1.0  # Telegram's limit for one chat, which only a backlog would pass
 FIRST_RETRY_S, LAST_RETRY_S = 1.0, 60.0
 LOOK_EVERY_S = 10.0  # news can be lost
-MAY_MAKE_DUE = ("telegram", "telegram_message", "question", "relay", "switches", "missed")
+MAY_MAKE_DUE = ("telegram", "telegram_message", "question", "relay", "switches")
 
 
 class Runner:
@@ -115,10 +114,7 @@ class Runner:
                 continue
             async with self.in_order:
                 has_sent = await self._show(client, due, recording)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(LOOK_EVERY_S):
-                while (await unread.get())["type"] not in MAY_MAKE_DUE:
-                    pass
+        await news.wait_for(unread, MAY_MAKE_DUE, LOOK_EVERY_S)
 
     async def _next_due(self, unread: asyncio.Queue[news.Item]) -> outbox.Due | None:
         def look() -> outbox.Due | None:

@@ -11,7 +11,6 @@ from django.db.models import Q
 from django.utils import timezone
 
 from calls.models import TelegramBot
-from calls.telegram.binding import SERVERS
 from calls.telegram.runner import Runner
 from voicehook import news
 from voicehook.background import forever, spawn
@@ -31,7 +30,7 @@ class Service:
     async def run(self) -> None:
         """Until the database fails, after which it could not know that its leases still hold."""
         try:
-            async with news.listening(SERVERS) as unread:
+            async with news.listening(news.SERVERS) as unread:
                 while True:
                     async with asyncio.timeout(LEASE.total_seconds() / 2):
                         bots = await in_database(self._lease)

@@ -70,7 +70,7 @@ async def wait_for(
     first = await in_database(look)
     is_joined = await in_database(OperatorSession.objects.filter(call=first.call_id).exists)
     has_invite = is_joined if until_joined else bool(first.invite_url)
-    return await watch(account, look, is_worth_telling, wait_s, ("telephone", "missed")) if wait_s else first
+    return await watch(account, look, is_worth_telling, wait_s, ("telephone",)) if wait_s else first
 
 
 async def hang_up(account: Account, token: Token | None, phone_id: UUID) -> None:
