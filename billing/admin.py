@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
+from accounts.admin_base import ReadOnlyAdmin
 from accounts.models import Account
 from billing import forms
 from billing.actions import set_limits
@@ -174,17 +175,11 @@ class BudgetAdmin(admin.ModelAdmin[Budget]):
         return format_html('<a href="{}">Day totals</a> · <a href="{}">Receipts</a> · <a href="{}">Top-ups</a>', *pages)
 
 
-class LedgerAdmin(admin.ModelAdmin[M]):
+class LedgerAdmin(ReadOnlyAdmin[M]):
     ordering = ["-pk"]
     list_display_links = None
     list_select_related = ["account"]
     show_full_result_count = False
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        return False
 
     def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return False

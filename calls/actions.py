@@ -144,5 +144,5 @@ def end_lapsed_calls() -> None:
 
 def release_calls_of_earlier_run() -> None:
     """Those that cannot go on are ended. Only for a server that knows it is the only one."""
-    end_calls(Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE], revivable=False), "server_lost")
+    end_calls(Call.objects.filter(state__in=Call.IN_SLOT, revivable=False), "server_lost")
     Call.objects.filter(lease_until__gt=timezone.now()).exclude(server="").update(server="")

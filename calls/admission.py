@@ -68,7 +68,7 @@ def mode_for(preferences: VoiceSettings) -> Mode:
 
 def make_ready(preferences: VoiceSettings, mode: Mode, language: str) -> None:
     """Refuses unless this server has room and the account has the means. Loads the models."""
-    others = Call.objects.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exclude(account=preferences.pk)
+    others = Call.objects.filter(state__in=Call.IN_SLOT).exclude(account=preferences.pk)
     require_capacity(others, needs_models=mode == Mode.PIPELINE)
     if mode == Mode.LIVE:
         _limit_live_starts(preferences.account)

@@ -34,8 +34,7 @@ def stop_work_in_flight(taken_at: datetime) -> None:
     _end_calls(taken_at)
     _end_phone_calls(taken_at)
     _silence_rings(taken_at)
-    on_their_way = Relay.objects.filter(Q(reason=Relay.Reason.QUEUED) | Q(state=Relay.State.PENDING))
-    on_their_way.update(
+    Relay.objects.filter(Relay.ON_ITS_WAY).update(
         state=Relay.State.RETAINED,
         reason=Relay.Reason.DUPLICATE_RISK,
         outcome="unknown",

@@ -7,14 +7,13 @@ from calls.actions import end_calls
 from calls.endings import CallOver
 from calls.models import Call, Ring
 from calls.rings import ringing
-from calls.runtime.live import LiveRoom
-from calls.runtime.switchboard import in_room
+from calls.runtime.switchboard import end_room
 from voicehook.bridgectl.protocol import Json, Request
 from voicehook.database import in_database
 
 
 def current_call(account: Account) -> Call | None:
-    return account.calls.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).first()
+    return account.calls.filter(state__in=Call.IN_SLOT).first()
 
 
 async def live(account: Account, request: Request) -> Json:
@@ -22,7 +21,7 @@ async def live(account: Account, request: Request) -> Json:
         return {"state": await in_database(_toggle_ring, account), "call_id": None}
     if call.state == Call.State.LIVE:
         with contextlib.suppress(CallOver):
-            await _hang_up(call.pk)
+            await end_room(call.pk, "hangup")
     await in_database(end_calls, account.calls.filter(pk=call.pk), "hangup")
     return {"state": "down", "call_id": None}
 
@@ -33,8 +32,3 @@ def _toggle_ring(account: Account) -> str:
         return "down"
     ringing.ring_on_request(account)
     return "connecting"
-
-
-@in_room
-async def _hang_up(live: LiveRoom) -> None:
-    await live.end("hangup")

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.db.models import Q
 from django.utils import timezone
 
 from calls.conversations.signals import callback_due
@@ -36,5 +35,4 @@ def waive(conversation: Conversation) -> None:
 
 
 def _has_more_to_do(conversation: Conversation) -> bool:
-    on_their_way = Q(reason=Relay.Reason.QUEUED) | Q(state=Relay.State.PENDING)
-    return conversation.is_at_work or conversation.relays.filter(on_their_way, question=None).exists()
+    return conversation.is_at_work or conversation.relays.filter(Relay.ON_ITS_WAY, question=None).exists()

@@ -43,6 +43,13 @@ def announce(question: Question, *, is_new: bool = False) -> None:
         question_asked.send(Question, question=question)
 
 
+@transaction.atomic
+def withdraw(one: QuerySet[Question]) -> None:
+    """Unless it has been answered first."""
+    if one.filter(state=State.OPEN).update(state=State.DELETED):
+        announce(one.get())
+
+
 def keep_decision(call: Call, decision: Decision) -> None:
     fields = {
         "account_id": call.account_id,

@@ -14,6 +14,8 @@ class Call(models.Model):
         LIVE = "live"
         ENDED = "ended"
 
+    IN_SLOT = (State.RESERVED, State.LIVE)  # an account has one such call at most
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     account = models.ForeignKey(Account, models.CASCADE, related_name="calls")
     slug = models.SlugField(unique=True)

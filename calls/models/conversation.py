@@ -168,6 +168,8 @@ class Relay(models.Model):
         ENDED = "session_ended"
         UNANSWERABLE = "question_unanswerable"
 
+    ON_ITS_WAY = models.Q(reason=Reason.QUEUED) | models.Q(state=State.PENDING)
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="relays")
     question = models.OneToOneField(Question, models.CASCADE, null=True, related_name="relay")

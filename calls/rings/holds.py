@@ -31,7 +31,7 @@ def in_quiet_hours(account_ids: Collection[int]) -> set[int]:
 
 
 def on_picking_up(account: Account) -> Hold | None:
-    if account.calls.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exists():
+    if account.calls.filter(state__in=Call.IN_SLOT).exists():
         return Hold("in_call")
     try:
         require_grant(account)

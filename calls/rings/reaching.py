@@ -65,7 +65,7 @@ async def call_me(account: Account, wish: CallMe, longest_s: float = LONGEST_WAI
     """Returns early when the ring goes unanswered or cannot be made, but only once, so that resuming really waits."""
     question_id = wish.id or await in_database(_ask, account, wish)
     if wish.withdraw:
-        await in_database(_withdraw, account, question_id)
+        await in_database(questions.withdraw, _own_questions(account).filter(pk=question_id))
     first = await in_database(_progress, account, question_id)
 
     def is_worth_telling(now: Json) -> bool:
@@ -121,17 +121,11 @@ def _ask(account: Account, wish: CallMe) -> UUID:
         wait_s = (times[0] + ringing.LIMITS_SPAN - now) // timedelta(seconds=1) + 1
         raise Refusal(429, "rate_limited", f"Agents may call {MOST_QUESTIONS} times in ten minutes. Wait {wait_s} s.")
     if earlier:
-        _withdraw(account, earlier.pk)
+        questions.withdraw(account.questions.filter(pk=earlier.pk))
     question = account.questions.create(key="call_me", asked_at=now, **words)
     questions.announce(question, is_new=True)
     ringing.review(account.pk)
     return question.pk
-
-
-@transaction.atomic
-def _withdraw(account: Account, question_id: UUID) -> None:
-    if _own_questions(account).filter(pk=question_id, state=Question.State.OPEN).update(state=Question.State.DELETED):
-        questions.announce(Question.objects.get(pk=question_id))
 
 
 def _progress(account: Account, question_id: UUID) -> Json:

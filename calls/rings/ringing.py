@@ -76,7 +76,7 @@ def ring_on_request(account: Account, kind: Ring.Kind = Kind.REQUESTED) -> Ring:
     """The person's own wish, which no switch, quiet hours or cool-down holds back. A ring that is open serves."""
     require_grant(account)
     ring = review(account.pk)
-    if account.calls.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exists():
+    if account.calls.filter(state__in=Call.IN_SLOT).exists():
         raise slot_taken()
     if ring and ring.expires_at:
         return ring

@@ -246,3 +246,8 @@ def in_room(
         )
 
     return wherever_it_lives
+
+
+@in_room
+async def end_room(live: LiveRoom, reason: str) -> None:
+    await live.end(reason)

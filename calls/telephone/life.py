@@ -6,7 +6,6 @@ Each step claims its row with a conditional update, so the carrier's reports may
 import logging
 from datetime import datetime, timedelta
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -109,7 +108,7 @@ def end(phone: PhoneCall, reason: str, detail: str = "", *, hang_up_at: datetime
         return
     look_at(phone, hang_up_at)
     end_calls(Call.objects.filter(phone_call=phone, state=Call.State.RESERVED), reason)
-    _withdraw(phone)
+    questions.withdraw(Question.objects.filter(phone_call=phone))
     if phone.ring and not phone.call_id and reason != "declined":
         was_tried = phone.dialled_at or detail
         outcome = Outcome.SENT if phone.sid else Outcome.FAILED if was_tried else Outcome.SUPPRESSED
@@ -119,9 +118,3 @@ def end(phone: PhoneCall, reason: str, detail: str = "", *, hang_up_at: datetime
 
 def explanation(phone: PhoneCall) -> str:
     return phone.detail or message_for(phone.reason)
-
-
-@transaction.atomic
-def _withdraw(phone: PhoneCall) -> None:
-    if Question.objects.filter(phone_call=phone, state=Question.State.OPEN).update(state=Question.State.DELETED):
-        questions.announce(Question.objects.get(phone_call=phone))

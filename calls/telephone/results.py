@@ -10,8 +10,7 @@ from accounts.models import Account, Token
 from calls.invites import invite_url
 from calls.models import OperatorSession, PhoneCall
 from calls.rings.reaching import watch
-from calls.runtime.live import LiveRoom
-from calls.runtime.switchboard import in_room
+from calls.runtime.switchboard import end_room
 from calls.telephone import life, third_party
 from calls.telephone.life import State
 from voicehook.database import in_database
@@ -77,10 +76,5 @@ async def hang_up(account: Account, token: Token | None, phone_id: UUID) -> None
     phone = await in_database(third_party.own_phone_call, account, token, phone_id)
     if phone.call_id and phone.attached_at:
         with contextlib.suppress(Refusal):
-            await _end_room(phone.call_id)
+            await end_room(phone.call_id, "cancelled")
     await in_database(life.end, phone, "cancelled")
-
-
-@in_room
-async def _end_room(live: LiveRoom) -> None:
-    await live.end("cancelled")

@@ -107,7 +107,7 @@ def place_if_confirmed(phone: PhoneCall) -> None:
     with transaction.atomic():
         account = ringing.lock(phone.account_id)
         queued = life.row(phone).select_for_update().filter(state=State.QUEUED).first()
-        if not (account and queued) or account.calls.filter(state__in=[Call.State.RESERVED, Call.State.LIVE]).exists():
+        if not (account and queued) or account.calls.filter(state__in=Call.IN_SLOT).exists():
             return None
         _require_grants(account)
         numbers.diallable(queued.number, carrier.configured())
