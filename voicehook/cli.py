@@ -166,7 +166,7 @@ def link(names: tuple[str, ...]) -> None:
 @main.command()
 @click.argument("names", nargs=-1, required=True)
 @click.option("--agent", is_flag=True, help="A token for an agent, which cannot act as the person.")
-@click.option("--scope", "scopes", multiple=True, help="A token that may do only this: costs or control.")
+@click.option("--scope", "scopes", multiple=True, help="A token that may do only this: costs, control or dictation.")
 @click.option("--label", default="Command line", help="The token's name on the settings page.")
 def token(names: tuple[str, ...], agent: bool, scopes: tuple[str, ...], label: str) -> None:
     """Print a new API token for each account, one a line."""
