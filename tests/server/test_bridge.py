@@ -1,8 +1,11 @@
 import asyncio
+import re
+import sys
 
 import pytest
 
 from tests.clients import Agent, Api, events_of, until
+from tests.processes import ROOT, running
 from tests.server.conftest import readers_of
 
 
@@ -167,3 +170,13 @@ async def test_bad_input_gets_a_message_that_names_the_cause(agent, path, body, 
     reply = await agent.post(path, **body)
     assert reply.status == status
     assert mentions in reply.body["detail"]
+
+
+async def test_the_agent_in_the_manual_answers_until_the_call_ends(phone):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/agents.md").read_text(), re.DOTALL)[1]
+    with running(sys.executable, "-c", example, phone.call["inviteUrl"]) as echo:
+        await until(lambda: "Echo" in str(phone.frames))
+        await phone.type("Purple elephants.")
+        await until(lambda: "You said: Purple elephants." in str(phone.lines("operator")))
+        await phone.hang_up()
+        assert await asyncio.to_thread(echo.wait, 30) == 0

@@ -101,7 +101,7 @@ async def test_words_typed_before_the_script_comes_join_the_draft(person, machin
 async def test_the_manuals_example_works_on_another_site_and_stops_after_a_pause(person, tmp_path):
     await person.prefer(dictationPauseSeconds=3)
     _, shop = await visitor_token(person)
-    example = re.search(r"```html\n(.*?)```", (ROOT / "docs/dictation.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```html\n(.*?)```", (ROOT / "docs/reference/dictation.md").read_text(), re.DOTALL)[1]
 
     async def front(request):
         return web.Response(text=example.replace("https://voice.example", person.url), content_type="text/html")

@@ -1,4 +1,4 @@
-"""The recipe of docs/https.md, with a real Caddy."""
+"""The recipe of docs/deployment.md, with a real Caddy."""
 
 import re
 import shutil
@@ -20,7 +20,7 @@ async def test_a_call_works_behind_caddy_with_one_setting(tmp_path, http):
     caddy, port = shutil.which("caddy") or missing("Caddy"), free_port()
     site = f"https://voice.test:{port}"
     install = Install(tmp_path, VOICEHOOK_URL=site)
-    recipe = re.search(r"```caddyfile\n([^`]*tls internal[^`]*)```", (ROOT / "docs/https.md").read_text())[1]
+    recipe = re.search(r"```caddyfile\n([^`]*tls internal[^`]*)```", (ROOT / "docs/deployment.md").read_text())[1]
     home = environment(HOME=tmp_path, XDG_DATA_HOME=tmp_path, XDG_CONFIG_HOME=tmp_path)
     microphone = microphone_file(tmp_path, at_peak(clip("libri-1688-142285-0002").at(48_000)), 48_000, 1)
     flags = ("--host-resolver-rules=MAP voice.test 127.0.0.1", "--ignore-certificate-errors")

@@ -1,4 +1,4 @@
-"""The control protocol: a JSON object a line, and one reply to each request. docs/control.md describes it."""
+"""The control protocol: a JSON object a line, and one reply to each request. See docs/reference/control.md."""
 
 import json
 from typing import Any, NamedTuple
