@@ -38,9 +38,13 @@ def tie_to_token(call: Call, token: Token | None) -> None:
             raise Revoked from None
 
 
+def was_signed_out(as_it_asked: Account) -> bool:
+    return not Account.objects.filter(pk=as_it_asked.pk, session_salt=as_it_asked.session_salt).exists()
+
+
 def require_still_signed_in(call: Call, as_it_asked: Account) -> None:
     """A browser may have been signed out while its call was being made."""
-    if not Account.objects.filter(pk=as_it_asked.pk, session_salt=as_it_asked.session_salt).exists():
+    if was_signed_out(as_it_asked):
         cut_off(Call.objects.filter(pk=call.pk), "signed_out")
         raise Revoked
 
@@ -50,6 +54,7 @@ def signed_out(account: Account, **_: object) -> None:
     """Whoever started a call, any of the browsers may have joined it, or copied its invite or its guest link."""
     if account.is_active:  # disabling it ends them with a reason of its own
         cut_off(account.calls.all(), "signed_out")
+    Dictation.objects.filter(account=account, token=None).delete()  # one that runs finds its slot gone
 
 
 @receiver(pre_delete, sender=Token)

@@ -8,6 +8,7 @@ from accounts.models import Account, InstanceSettings, Token
 from accounts.revocation import Revoked
 from calls.actions import LEASE, TICKET_LIFETIME, require_grant, require_grant_now
 from calls.models import Dictation
+from calls.revoking import was_signed_out
 from calls.runtime.account_speech import prepare_to_listen
 from calls.runtime.engines import local_engine
 from voicehook.database import on_event_loop
@@ -31,6 +32,9 @@ def reserve(account: Account, token: Token | None, language: str, site: str) -> 
     except IntegrityError:
         _require_token(slot)
         raise Refusal(409, "dictation_active", "This account is dictating already. Stop there first.") from None
+    if not token and was_signed_out(account):  # while the slot was being made
+        release(slot)
+        raise Revoked
     return slot, ticket
 
 
@@ -53,6 +57,8 @@ def renew(slot: Dictation) -> None:
     _require_token(slot)
     require_grant_now(slot.account_id)
     if not Dictation.objects.filter(pk=slot.pk).update(lease_until=timezone.now() + LEASE):
+        if not slot.token_id and was_signed_out(slot.account):
+            raise Refusal(401, "signed_out", "The dictation ended because the account's browsers were signed out.")
         raise Refusal(410, "replaced", "A newer dictation took this one's place.")
 
 

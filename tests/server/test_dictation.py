@@ -1,20 +1,23 @@
 import asyncio
+import re
 from datetime import timedelta
 
 import numpy as np
 import pytest
 from django.utils import timezone
 
+from accounts.actions import sign_out_everywhere
 from accounts.models import InstanceSettings
 from billing.models import Budget
 from calls.models import Dictation
 from calls.runtime.stopping import interrupt_all
 from calls.speech.audio import silence
-from tests.clients import RATE_HZ, Person, until
+from tests.clients import RATE_HZ, Api, Person, until
 from tests.dictating import dictating
 from tests.providers.speech import Deepgram
 from tests.providers.stand_in import Failure
 from tests.server.conftest import on_server
+from tests.server.signing_in import link_of
 from tests.server.spending import local_speech_priced
 from tests.sound import clip, said, word_errors
 from voicehook.database import in_database
@@ -106,6 +109,28 @@ async def test_it_ends_with_the_server_and_with_the_grant(person, monkeypatch):
         await in_database(person.account.save)
         assert await dictation.end() == "not_granted"
     assert (await person.ask("POST", "/voice/dictations")).status == 403
+
+
+async def test_signing_out_ends_a_browsers_dictation_and_ticket_but_not_a_tokens(person, monkeypatch):
+    async def from_browser():
+        browser = Api(person.http, person.url)
+        csrf = re.search(r'data-csrf="(\w+)"', await browser.ok("GET", await link_of(person)))[1]
+        return await browser.ask("POST", "/voice/dictations", {}, headers={"X-CSRFToken": csrf})
+
+    monkeypatch.setattr("calls.transports.dictation.RENEW_EVERY_S", 300)
+    async with dictating(person, (await from_browser()).body) as dictation:
+        await in_database(sign_out_everywhere, person.account)
+        assert await dictation.end() == "signed_out"
+    unused = (await from_browser()).body
+    await in_database(sign_out_everywhere, person.account)
+    async with dictating(person, unused) as dictation:
+        assert await dictation.end() == "ticket_wrong"
+    monkeypatch.setattr("calls.dictation.slots.require_grant", lambda _: sign_out_everywhere(person.account))
+    assert (await from_browser()).status == 401
+    async with dictating(person) as dictation:
+        await in_database(sign_out_everywhere, person.account)
+        assert await in_database(Dictation.objects.filter(account=person.account).exists)
+        assert await dictation.end("stop") == "hangup"
 
 
 async def test_it_ends_with_its_account(person):

@@ -12,6 +12,7 @@ const LOST = gettext("The last words may be missing. Check the text.");
 const PROBLEMS = {
   dictation_active: gettext("This account is dictating somewhere else. Stop there first."),
   max_duration: gettext("The dictation reached the longest length that this server allows."),
+  signed_out: gettext("The dictation ended because the account's browsers were signed out."),
   insecure: gettext("The browser allows a microphone only over HTTPS."),
   dropped: LOST,
   silent_client: LOST,
