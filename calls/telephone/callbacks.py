@@ -62,6 +62,7 @@ def incoming(fields: Fields) -> object:
                 return _reply(phone, 0, fields)
         except Refusal as refusal:
             log.warning("A call from the number of account %s was rejected: %s", telephone.pk, refusal.reason)
+            dialling_in.explain_rejection(telephone.account, refusal)
     rejection = new_twiml()
     rejection.reject()
     return rejection

@@ -4,6 +4,7 @@ So the PIN decides, and its tries are few. Were that all, a forger could use the
 a number in doubt is called back, which reaches only the real telephone.
 """
 
+import contextlib
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from django.db.models import F
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from accounts.models import Account, VoiceSettings
 from calls.models import PhoneCall, Telephone
 from calls.rings import ringing
 from calls.telephone import carrier, costs, life, numbers, own_phone
@@ -21,6 +23,7 @@ PIN_DIGITS = range(6, 13)
 MOST_FRUITLESS_A_DAY = 5  # each is paid for, even if no key is pressed
 CALL_BACK_AFTER = timedelta(seconds=5)  # for the caller's line to be free again
 CALL_BACK_EVERY = timedelta(minutes=10)
+EXPLAIN_EVERY = timedelta(hours=1)  # or a forger could flood the person with notices
 
 
 def set_pin(account_id: int, typed: str) -> None:
@@ -74,13 +77,28 @@ def let_in(telephone: Telephone, sid: str) -> PhoneCall | None:
     return phone
 
 
+@transaction.atomic
+def explain_rejection(account: Account, refusal: Refusal) -> None:
+    """By a notice, since saying it on the line would cost what the account may not spend, and tell a forger too."""
+    ringing.lock(account.pk)
+    with translation.override(VoiceSettings.of(account).language):
+        title = _("A call from your number was rejected")
+    if not account.rings.filter(title=title, created_at__gt=timezone.now() - EXPLAIN_EVERY).exists():
+        with contextlib.suppress(Refusal):  # notices have a limit of their own, and the next call tries again
+            ringing.notify(account, title, refusal.detail)
+
+
 def call_back(phone: PhoneCall) -> None:
     if phone.created_at + CALL_BACK_EVERY < timezone.now():  # no worker ran, and nobody expects it any more
         return life.end(phone, "never_connected")
-    with transaction.atomic():
-        ringing.lock(phone.account_id)
-        if not life.row(phone).select_for_update().filter(state=State.QUEUED).first():
-            return None
-        numbers.diallable(phone.number, carrier.configured())
-        life.begin(phone)
+    try:
+        with transaction.atomic():
+            ringing.lock(phone.account_id)
+            if not life.row(phone).select_for_update().filter(state=State.QUEUED).first():
+                return None
+            numbers.diallable(phone.number, carrier.configured())
+            life.begin(phone)
+    except Refusal as refusal:
+        explain_rejection(phone.account, refusal)
+        raise
     return life.dial(phone)

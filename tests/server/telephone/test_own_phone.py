@@ -219,6 +219,18 @@ async def test_a_caller_who_dawdles_is_hung_up_on_within_what_is_paid_for(person
     assert (await (await twilio.dial_in(number)).over()).said == []
 
 
+@pytest.mark.parametrize("wrong_pins", [0, 5], ids=["dialling in", "called back"])
+async def test_an_owner_at_the_limit_is_told_once_why_the_call_was_rejected(person, twilio, number, wrong_pins):
+    await in_database(Budget.objects.update_or_create, {"limit_microusd": MINUTE - 1}, account=person.account)
+    await in_database(Telephone.objects.update, wrong_pins=wrong_pins)
+    for _ in range(2):
+        assert (await (await twilio.dial_in(number)).over()).said == []
+        await sweep_after(person, 0)
+    notice = await eventually(person.account.rings.first)
+    assert (notice.title, "monthly limit" in notice.text) == ("A call from your number was rejected", True)
+    assert (await in_database(person.account.rings.count), await money(person)) == (1, (0, 0))
+
+
 async def test_forged_callbacks_and_reused_stream_tokens_get_nothing(person, twilio, number):
     call = await twilio.dial_in(number)
     await until(lambda: call.said)
