@@ -2,4 +2,4 @@
 
 import { redrawOn } from "./redrawing.js";
 
-redrawOn("binding", ["telegram", "telegram_problem", "switches"]);
+redrawOn("/settings/telegram", ["telegram", "telegram_problem", "switches"]);

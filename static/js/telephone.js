@@ -1,3 +1,3 @@
 import { redrawOn } from "./redrawing.js";
 
-redrawOn("telephone", ["telephone"]);
+redrawOn("/settings/telephone", ["telephone"]);

@@ -1,16 +1,15 @@
 // The settings of rings: subscribing this browser, the test, and a log that keeps itself up to date.
 
 import { ask } from "../api.js";
-import { $, all } from "../dom.js";
-import { on } from "../events.js";
-import { gettext, localiseTimes } from "../words.js";
+import { $ } from "../dom.js";
+import { redrawOn } from "../redrawing.js";
+import { gettext } from "../words.js";
 
 const SYSTEMS = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/, Windows: /Windows/, Mac: /Mac/, Linux: /Linux|CrOS/ };
 const BROWSERS = { Edge: /Edg/, Firefox: /Firefox/, Chrome: /Chrome/, Safari: /Safari/ };
-const REFRESH_AFTER_MS = 200;
 
 const canPush = "PushManager" in window && "serviceWorker" in navigator;
-let refreshing;
+const redraw = redrawOn("/settings/rings", ["voice_ring", "voice_ring_end", "notice", "ring_routes"], offerSubscribing);
 
 function complain(text) {
   $("push-problem").hidden = !text;
@@ -40,18 +39,7 @@ async function subscribe() {
     throw new Error(`${gettext("The browser could not subscribe:")} ${error.message}`);
   }
   await ask("POST", "/push/subscriptions", { body: { ...subscription.toJSON(), name: deviceName() } });
-  await refresh();
-}
-
-async function refresh() {
-  const reply = await fetch("/settings/rings");
-  const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-  localiseTimes(fresh);
-  for (const part of all("[data-live]")) {
-    const successor = fresh.getElementById(part.id);
-    if (successor && successor.textContent !== part.textContent) part.replaceWith(successor);
-  }
-  offerSubscribing();
+  await redraw();
 }
 
 function offerSubscribing() {
@@ -75,9 +63,3 @@ $("ios").open = navigator.standalone === false; // Safari on iOS, outside the in
 const zone = $("without-zone")?.elements.zone;
 const ownZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (zone && [...zone.options].some(({ value }) => value === ownZone)) zone.value = ownZone;
-
-for (const type of ["voice_ring", "voice_ring_end", "notice", "ring_routes"])
-  on(type, () => {
-    clearTimeout(refreshing);
-    refreshing = setTimeout(() => refresh().catch(console.warn), REFRESH_AFTER_MS);
-  });
