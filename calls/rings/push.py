@@ -60,8 +60,8 @@ def message(ring: Ring) -> bytes:
             # So that Accept is not taken for a yes to what the text asks.
             fields["title"] = _("%(name)s is calling") % {"name": words.title}
             fields["actions"] = [
-                {"action": "accept", "title": _("Accept")},
-                {"action": "decline", "title": _("Decline")},
+                {"action": "accept", "title": _("Pick up")},
+                {"action": "decline", "title": _("Not now")},
             ]
             fields["declineKey"] = signing.dumps([ring.account_id, ring.pk.hex], salt=DECLINING)
     return to_json(fields)

@@ -77,7 +77,7 @@ async def test_a_task_given_by_voice_rings_back_and_the_result_is_heard_first(pe
         await expect(card(page)).to_contain_text("The checkout works again.")
         await page.wait_for_function("() => window.tone?.state === 'running'")
         async with page.expect_response("**/voice/calls") as started:
-            await button(card(page), "Accept").click()
+            await button(card(page), "Pick up").click()
         await page.wait_for_function("() => loudest > 0.05")
         await expect(card(page)).to_be_hidden()
         call = await (await started.value).json()
@@ -85,6 +85,7 @@ async def test_a_task_given_by_voice_rings_back_and_the_result_is_heard_first(pe
             while not (transcript := (await person.record(call))["transcript"]):
                 await page.wait_for_timeout(50)
         assert transcript[0]["text"].endswith("The checkout works again.")
+        await expect(page.locator("#transcript li", has_text="The checkout works again.")).to_have_count(1)
     assert [ring["state"] for ring in await person.ok("GET", "/voice/rings")] == ["accepted"]
 
 
@@ -112,7 +113,7 @@ async def test_a_device_subscribes_and_its_notifications_decline_and_accept(pers
             await expect(page.locator("#log .sent")).to_have_count(2)
             await assert_accessible(page)
             shown = await deliver(await service.post())
-            assert shown == [["Voicehook is calling", "This is a test. Rings reach you here.", ["Accept", "Decline"]]]
+            assert shown == [["Voicehook is calling", "This is a test. Rings reach you here.", ["Pick up", "Not now"]]]
             await worker.evaluate(CLICK, "decline")
             await expect(page.locator("#log")).to_contain_text("Declined")
             await expect(card(page)).to_be_hidden()

@@ -15,7 +15,8 @@ function delivery({ sending, final, wake, addressed_by: addressedBy, stored, ear
   if (!final) return ["ellipsis", gettext("Hearing…")];
   if (wake?.ids.length)
     return ["check-check", fill(gettext("Sent to %(names)s"), { names: formats.list.format(wake.ids.map(nameOf)) })];
-  return ["check", !wake || addressedBy === "delta" ? gettext("Handled by Delta") : gettext("No agent got this")];
+  if (!wake || addressedBy === "delta") return ["check", gettext("Handled by Delta")];
+  return ["minus", gettext("No agent got this")];
 }
 
 /** A line that is being spoken, as `[said, still to come]`. The word that is sounding counts as said. */

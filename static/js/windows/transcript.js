@@ -25,8 +25,16 @@ function show(line) {
   }
   const item = Object.assign(items.get(line.id), { line });
   renderLine(item, line);
+  for (const near of [item.previousElementSibling, item]) if (isReadOutNext(near)) remove(near.line.id);
   const [said] = spokenSoFar(line);
   if (said && !line.stored && !line.earlier) $("caption").firstChild.textContent = said;
+}
+
+/** A ring's result is both the last of what went before the call and the first thing said in it. */
+function isReadOutNext(item) {
+  const [line, next] = [item?.line, item?.nextElementSibling?.line];
+  if (!line?.earlier || line.role === "user" || !next || next.earlier || next.speaker !== line.speaker) return false;
+  return letters(next.text).endsWith(letters(line.text));
 }
 
 function insert({ t }) {
