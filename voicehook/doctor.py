@@ -48,6 +48,7 @@ def check_address() -> str:
 
 
 def check_telephone() -> str:
+    check_database()
     return "not checked until the database is up to date" if _needs_migrating() else setup.check()
 
 
