@@ -1,8 +1,6 @@
 from typing import Any
-from urllib.parse import urljoin
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.admin import UserAdmin
@@ -18,6 +16,7 @@ from django.urls import reverse
 from accounts.actions import LINK_LIFETIME, issue_sign_in_code, sign_out_everywhere
 from accounts.admin_base import DiscreetAdmin, ReadOnlyAdmin
 from accounts.models import Account, InstanceSettings, Token
+from voicehook.addresses import site_url
 
 admin.site.unregister(Group)
 
@@ -107,7 +106,7 @@ class AccountAdmin(DiscreetAdmin[Account], UserAdmin[Account]):
     @admin.action(description="Make a sign-in link", permissions=["change"])
     def make_links(self, request: HttpRequest, accounts: QuerySet[Account]) -> HttpResponse:
         """They are shown in the answer itself, because a message would be stored."""
-        address = urljoin(settings.PUBLIC_URL or request.build_absolute_uri(), reverse("sign-in-link"))
+        address = site_url(request) + reverse("sign-in-link")
         links = {
             account: f"{address}?password&code={issue_sign_in_code(account, resets_password=True)}"
             for account in accounts.filter(is_active=True)

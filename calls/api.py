@@ -13,11 +13,12 @@ from calls.actions import issue_ticket, own_call, require_grant
 from calls.admission import start_call
 from calls.conversations.roster import own_conversation, require_main
 from calls.history.api import Calls, list_calls
-from calls.invites import invite_url, invited_call, site_url
+from calls.invites import invite_url, invited_call
 from calls.models import Call
 from calls.revoking import require_still_signed_in, tie_to_token
 from calls.rings.picking_up import pick_up_or_call
 from calls.runtime.languages import warnings_for
+from voicehook.addresses import site_url
 from voicehook.refusal import Refusal
 from voicehook.schema import CamelSchema, Text
 

@@ -5,7 +5,6 @@ import string
 import time
 from typing import Literal
 
-from django.conf import settings
 from django.core.cache import cache
 from django.core.signing import Signer
 from django.http import HttpRequest
@@ -14,7 +13,7 @@ from django.utils.crypto import constant_time_compare, get_random_string
 
 from calls.endings import CallOver
 from calls.models import Call
-from voicehook.https import client_address
+from voicehook.addresses import client_address
 from voicehook.refusal import Refusal
 
 Kind = Literal["invite", "guest"]
@@ -29,10 +28,6 @@ SLUG_WORDS = (
 
 def new_slug() -> str:
     return "-".join([*map(secrets.choice, SLUG_WORDS), get_random_string(8, string.ascii_uppercase + string.digits)])
-
-
-def site_url(request: HttpRequest) -> str:
-    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
 def _code(slug: str, kind: Kind) -> str:

@@ -10,11 +10,12 @@ from accounts.auth import AccountRequest, TokenAuth
 from accounts.models import InstanceSettings, Mode
 from calls.actions import TICKET_LIFETIME
 from calls.admission import start_call
-from calls.invites import invite_url, site_url
+from calls.invites import invite_url
 from calls.revoking import tie_to_token
 from calls.room.roster import DELTA
 from calls.runtime.duplex.offer import live_providers
 from calls.runtime.switchboard import owner_identity
+from voicehook.addresses import site_url
 from voicehook.schema import Text
 
 router = Router(tags=["Calls"])

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.actions import issue_sign_in_code
 from accounts.views import SignedInRequest
-from calls.invites import site_url
+from voicehook.addresses import site_url
 
 CODE_LIFETIME = timedelta(minutes=5)  # short, because anyone who sees the screen can use it
 

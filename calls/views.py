@@ -10,8 +10,9 @@ from accounts.models import Switches, VoiceSettings
 from accounts.views import SignedInRequest
 from calls.conversations import briefs, questions, roster
 from calls.history.search import past_calls
-from calls.invites import invite_url, invited_call, site_url
+from calls.invites import invite_url, invited_call
 from calls.models import Call
+from voicehook.addresses import site_url
 from voicehook.refusal import Refusal
 
 PLAIN_TEXT = "text/plain; charset=utf-8"

@@ -67,13 +67,13 @@ INSTALLED_APPS = [
     "calls",
 ]
 MIDDLEWARE = [
-    *(["voicehook.https.UnnamedProtocolMiddleware"] if SECURE_SSL_REDIRECT else []),
+    *(["voicehook.middleware.UnnamedProtocolMiddleware"] if SECURE_SSL_REDIRECT else []),
     "django.middleware.security.SecurityMiddleware",
-    "voicehook.compression.CompressionMiddleware",
+    "voicehook.middleware.CompressionMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "voicehook.languages.LanguageMiddleware",
+    "voicehook.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -9,10 +9,9 @@ from pydantic import BaseModel, Field
 
 from accounts.auth import AccountRequest, TokenAuth
 from accounts.tokens import TokenName
-from calls.invites import site_url
 from calls.machines import pairings
 from calls.room.packets import Json
-from voicehook.https import client_address
+from voicehook.addresses import client_address, site_url
 from voicehook.refusal import Refusal
 
 ASK_EVERY_S = 0.5

@@ -7,8 +7,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.views import SignedInRequest
-from calls.invites import site_url
 from calls.machines import pairings
+from voicehook.addresses import site_url
 from voicehook.refusal import Refusal
 
 

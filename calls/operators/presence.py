@@ -9,7 +9,7 @@ from django.utils.text import slugify
 from accounts.models import Token, VoiceSettings
 from calls.actions import INVITED_LIFETIME, invite_to_call
 from calls.endings import CallOver
-from calls.invites import invite_url, invited_call, room_url, site_url
+from calls.invites import invite_url, invited_call, room_url
 from calls.models import Call, OperatorSession
 from calls.operators import requests
 from calls.operators.acting import acting, is_present, mailbox_of
@@ -23,6 +23,7 @@ from calls.runtime.live import LiveRoom
 from calls.runtime.mailbox import Mailbox
 from calls.runtime.switchboard import in_room
 from calls.telephone import third_party
+from voicehook.addresses import site_url
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 

@@ -5,9 +5,9 @@ from ninja import Query, Router
 
 from accounts.auth import AccountRequest, person_or_agent
 from accounts.revocation import unless_revoked
-from calls.invites import site_url
 from calls.telephone import results, third_party
 from calls.telephone.results import LONGEST_WAIT_S, Result
+from voicehook.addresses import site_url
 
 router = Router(tags=["Telephone"], auth=person_or_agent[0], by_alias=True)
 

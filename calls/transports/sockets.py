@@ -12,8 +12,8 @@ from calls.dictation import slots
 from calls.transports.arrival import take_call, take_call_on_any_server
 from calls.transports.dictation import take_dictation
 from calls.transports.frames import Frames, Receive, Transmit
+from voicehook.addresses import is_own_origin
 from voicehook.database import in_database
-from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
 
 

@@ -22,7 +22,8 @@ from tests.clients import Api, Person, until
 from tests.installed.conftest import SITE
 from tests.processes import ROOT
 from tests.sound import at_peak, clip
-from voicehook.https import UnnamedProtocolMiddleware, client_address
+from voicehook.addresses import client_address
+from voicehook.middleware import UnnamedProtocolMiddleware
 from voicehook.refusal import Refusal
 
 pytestmark = pytest.mark.xdist_group("installed")

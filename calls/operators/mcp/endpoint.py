@@ -21,8 +21,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from calls.operators.mcp.cancelling import RequestName, cancel, obey_other_servers
 from calls.operators.mcp.tools import TOOLS, Caller
+from voicehook.addresses import is_own_origin
 from voicehook.background import forever
-from voicehook.origins import is_own_origin
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
 

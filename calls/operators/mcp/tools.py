@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field, create_model
 from accounts.auth import accepted_token
 from accounts.models import Account, Token
 from accounts.voice_settings import Language
-from calls.invites import site_url
 from calls.operators import asking, naming, presence, requests, sharing, showing, speaking, working
 from calls.operators.mcp import phoning
 from calls.operators.mcp.cancelling import RequestName, cancellable_next
@@ -21,6 +20,7 @@ from calls.operators.sessions import Session
 from calls.rings import reaching
 from calls.rings.agent_api import person_of
 from calls.room.packets import Json
+from voicehook.addresses import site_url
 from voicehook.database import in_database
 from voicehook.refusal import Refusal
 
