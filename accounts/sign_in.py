@@ -1,7 +1,9 @@
 """The ways in and out, and the page on which a person looks after them."""
 
 import time
+from datetime import timedelta
 
+import segno
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
@@ -18,14 +20,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts.actions import redeem_sign_in_code, sign_out_everywhere
+from accounts.actions import issue_sign_in_code, redeem_sign_in_code, sign_out_everywhere
 from accounts.forms import PasswordForm, SignInForm
 from accounts.throttle import remember_browser
 from accounts.views import SignedInRequest
 from voicehook import news
+from voicehook.addresses import site_url
 
 RESET_UNTIL = "may_reset_password_until"
 RESET_WITHIN_S = 15 * 60
+QR_CODE_LIFETIME = timedelta(minutes=5)  # short, because anyone who sees the screen can use it
 
 
 class SignIn(LoginView):
@@ -64,6 +68,18 @@ def by_link(request: HttpRequest) -> HttpResponse:
     if link.resets_password:
         request.session[RESET_UNTIL] = time.time() + RESET_WITHIN_S
     return remember_browser(redirect("account" if "password" in request.GET else "home"), link.account)
+
+
+@never_cache
+@login_required
+def by_qr_code(request: SignedInRequest) -> HttpResponse:
+    """Shows a phone the way in."""
+    site = site_url(request)
+    context: dict[str, object] = {"has_https": site.startswith("https:")}
+    if request.method == "POST" and context["has_https"]:
+        link = f"{site}{reverse('sign-in-link')}?code={issue_sign_in_code(request.user, QR_CODE_LIFETIME)}"
+        context |= {"link": link, "qr_code": segno.make_qr(link).svg_data_uri(scale=6, light="white")}
+    return render(request, "phone.html", context)
 
 
 def to_the_admin(request: HttpRequest) -> HttpResponse:

@@ -7,6 +7,7 @@ from accounts import sign_in, views
 urlpatterns = [
     path("signin", sign_in.SignIn.as_view(), name="sign-in"),
     path("signin/link", sign_in.by_link, name="sign-in-link"),
+    path("phone", sign_in.by_qr_code, name="phone"),
     path("signout", sign_in.SignOut.as_view(), name="sign-out"),
     path("signout/elsewhere", sign_in.sign_out_elsewhere, name="sign-out-elsewhere"),
     path("settings", views.voice_settings, name="settings"),

@@ -27,7 +27,7 @@ import calls.privacy.api
 import calls.rings.agent_api
 import calls.rings.api
 import calls.telephone.api
-import calls.voices
+import calls.voices_api
 from voicehook.refusal import Refusal
 from voicehook.schema import explain
 
@@ -45,7 +45,7 @@ api.add_router("", billing.api.router)
 api.add_router("/voice", calls.api.router)
 api.add_router("/voice", calls.dictation.api.router)
 api.add_router("/voice", calls.notes.api.router)
-api.add_router("/voice", calls.voices.router)
+api.add_router("/voice", calls.voices_api.router)
 api.add_router("/voice", calls.rings.api.ring_routes)
 api.add_router("/voice", calls.telephone.api.router)
 api.add_router("/push", calls.rings.api.push_routes)

@@ -6,7 +6,6 @@ from django.views.i18n import JavaScriptCatalog, set_language
 import billing.views
 import calls.conversations.views
 import calls.machines.views
-import calls.pairing
 import calls.privacy.views
 import calls.telegram.views
 import calls.views
@@ -33,7 +32,6 @@ urlpatterns = [
     path("settings/machines", calls.machines.views.machines, name="machines"),
     path("settings/machines/<int:pairing_id>/unpair", calls.machines.views.unpair, name="unpair"),
     path(f"bridgectl/{FILE_NAME}", bridgectl_wheel, name="bridgectl-wheel"),
-    path("phone", calls.pairing.sign_in_phone, name="phone"),
     path("history/", include("calls.history.urls")),
     path("language", set_language, name="language"),
     path("translations.js", JavaScriptCatalog.as_view(), name="translations"),
