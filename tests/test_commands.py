@@ -5,12 +5,13 @@ import contextlib
 import re
 import sqlite3
 import stat
+import subprocess
 
 import aiohttp
 import pytest
 
 from tests.clients import Api, Person
-from tests.processes import Install, free_port
+from tests.processes import ROOT, Install, free_port
 
 
 @pytest.fixture
@@ -61,6 +62,7 @@ def test_accounts_are_made_all_or_none_and_tokens_stand_alone(install):
         ("DATABASE_URL", "mysql://user:hunter2@127.0.0.1/db", "DATABASE_URL is not valid"),
         ("VOICEHOOK_MAX_CALLS", "many", "VOICEHOOK_MAX_CALLS is not valid"),
         ("VOICEHOOK_URL", "https://example.org/voice", "without a path"),
+        ("VOICEHOOK_URL", "example.org", "Give the whole address"),
         ("REDIS_URL", "redis://:hunter2@127.0.0.1:{closed}", "Check REDIS_URL"),
         pytest.param("VOICEHOOK_MODELS", "{folder}/empty", "Check the network", marks=pytest.mark.slow),
     ],
@@ -72,6 +74,19 @@ def test_a_bad_setting_stops_the_start_with_advice(tmp_path, setting, value, adv
     assert (failed.returncode, advice in failed.stderr) == (1, True), failed.stderr
     assert "Traceback" not in failed.stderr
     assert "hunter2" not in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["--port", "8001", "-h"], "Fetch what is missing"),
+        (["help"], "./run bridgectl"),
+        (["bridgectl", "bind_telegram", "--help"], "Binds a Telegram bot"),
+    ],
+)
+def test_run_takes_the_options_of_serve_and_helps(install, arguments, shown):
+    ran = subprocess.run([ROOT / "run", *arguments], env=install.env, capture_output=True, text=True)
+    assert (ran.returncode, shown in ran.stdout) == (0, True), ran.stderr
 
 
 def test_the_doctor_says_what_is_missing(tmp_path):

@@ -13,6 +13,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock, Timeout
 
+from voicehook import __version__
 from voicehook.backup.commands import backup, restore
 from voicehook.refusal import Refusal
 
@@ -28,7 +29,8 @@ class Commands(click.Group):
             raise click.ClickException(str(problem)) from None
 
 
-@click.group(cls=Commands, commands=[backup, restore])
+@click.group(cls=Commands, commands=[backup, restore], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="Voicehook")
 def main() -> None:
     """A self-hosted phone line to your coding agents."""
 

@@ -64,6 +64,13 @@ class Environment(BaseSettings):
             raise ValueError("it must be set when LIVEKIT_URL is")
         return key
 
+    @field_validator("url", mode="before")
+    @classmethod
+    def with_scheme(cls, url: object) -> object:
+        if isinstance(url, str) and "://" not in url:
+            raise ValueError("give the whole address, as in https://voice.example.com")
+        return url
+
     @field_validator("url")
     @classmethod
     def without_path(cls, url: HttpUrl | None) -> HttpUrl | None:
@@ -79,4 +86,5 @@ def read_environment() -> Environment:
         error = invalid.errors()[0]
         name = str(error["loc"][0])
         variable = name if name.isupper() else f"VOICEHOOK_{name.upper()}"
-        raise ImproperlyConfigured(f"{variable} is not valid. {error['msg']}.") from None
+        cause = error["msg"].removeprefix("Value error, ")
+        raise ImproperlyConfigured(f"{variable} is not valid. {cause[0].upper()}{cause[1:]}.") from None

@@ -23,7 +23,7 @@ def _unmigrated_database(path: Path) -> Iterator[None]:
         raise click.ClickException(f"Cannot use {path}: {error.strerror}. Nothing was changed.") from None
 
 
-@click.command()
+@click.command(short_help="Save all data and the secret key, while calls go on.")
 @click.argument("file", type=click.Path(), default=".")
 def backup(file: str) -> None:
     """Save all data and the secret key to FILE, or to a dated file in a folder. Calls go on meanwhile."""
@@ -36,8 +36,9 @@ def backup(file: str) -> None:
 
         taken = take_backup(path)
     click.echo(taken.path)
-    size_mb = taken.path.stat().st_size / 1e6
-    click.echo(f"{taken.rows:,} rows, {size_mb:,.1f} MB. It holds everyone's words and the secret key.", err=True)
+    size = taken.path.stat().st_size
+    written = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+    click.echo(f"{taken.rows:,} rows, {written}. It holds everyone's words and the secret key.", err=True)
     advice = "If the server has VOICEHOOK_SECRET_KEY, set it here too and run this again."
     if runs_under_another_key(settings.SECRET_KEY):
         raise click.ClickException(f"That key is not the running server's. {advice}")

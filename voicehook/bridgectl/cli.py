@@ -13,7 +13,28 @@ from voicehook.refusal import Refusal
 
 ANSWERED, REFUSED, NOTHING_TO_ASK = 0, 1, 2
 ANSWERS_WITHIN_S = 70
-OWN_COMMANDS = ("setup URL [--name NAME] [--yes]", "setup --undo [--yes]", "daemon", "run -- COMMAND")
+OWN_COMMANDS = {
+    "setup URL [--name NAME] [--yes]": "Pairs this machine, and tells its agents.",
+    "setup --undo [--yes]": "Unpairs it, and takes everything out again.",
+    "daemon": "Runs the daemon in the foreground. Otherwise it starts by itself.",
+    "run -- COMMAND": "Runs an agent that speaks ACP, such as `gemini --acp`.",
+}
+PURPOSES = {
+    "status": "Shows the switches, the call, and every conversation with its address.",
+    "brief": "Lists the agents, or shows the state, newest message and question of one.",
+    "history": "Shows five entries of a conversation, newest first.",
+    "switch": "Sets duty, voice, message or auto_hangup.",
+    "live": "Ends your call. With no call, it rings you.",
+    "relay": "Sends words to an agent. With --supplement they join its running turn.",
+    "approve": "Settles a permission; `ask` leaves it to the terminal.",
+    "verify": "Checks each part. It says `manual` where there is nothing to check.",
+    "sessions": "Lists the agents.",
+    "config": "Lists the commands that change or check something.",
+    "assistant": "Opens a conversation with your language model.",
+    "models": "Names the language model that you have chosen.",
+    "forget_call_agent": "Clears what that model remembers of the last call.",
+    "bind_telegram": "Binds a Telegram bot, or looks whether Start has been pressed.",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,11 +44,11 @@ class Parser(argparse.ArgumentParser):
 
 
 def main() -> None:
-    usages = [*OWN_COMMANDS, *map(commands.usage, protocol.ACTIONS)]
+    purposes = OWN_COMMANDS | {commands.usage(action): PURPOSES[action] for action in protocol.ACTIONS}
     parser = Parser(
         "bridgectl",
         description="Connects the coding agents on this machine to Voicehook.",
-        epilog="\n  ".join(["commands:", *usages]),
+        epilog="\n  ".join(["commands:", *(f"{usage}\n      {purpose}" for usage, purpose in purposes.items())]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--config", type=Path, default=default_path(), help="default: %(default)s")
@@ -35,7 +56,7 @@ def main() -> None:
     parser.add_argument("--reader", choices=["voice"], help="fit a brief or history to a voice model")
     parser.add_argument("--json", action="store_true", help="print the reply as it came")
     parser.add_argument("command", nargs=argparse.PARSER, help="see below")
-    options = parser.parse_args()
+    options = parser.parse_args(sys.argv[1:] or ["--help"])
     options.config = options.config.absolute()
     try:
         sys.exit(_run(options, *options.command))
@@ -50,6 +71,9 @@ def main() -> None:
 
 
 def _run(options: argparse.Namespace, command: str, *arguments: str) -> int:
+    if command in PURPOSES and arguments in (("--help",), ("-h",)):
+        print(f"usage: bridgectl {commands.usage(command)}\n\n{PURPOSES[command]}")
+        return ANSWERED
     if command not in ("setup", "daemon", "run"):
         return _ask(options, commands.parse(" ".join([command, *arguments]))._replace(reader=options.reader))
     {"setup": _setup, "daemon": _daemon, "run": _run_agent}[command](options, list(arguments))
