@@ -95,6 +95,12 @@ def test_the_doctor_says_what_is_missing(tmp_path):
     assert re.search("FAIL  Speech: .* not downloaded yet", doctor.stdout)
 
 
+def test_the_doctor_goes_on_without_a_database(tmp_path):
+    install = Install(tmp_path, VOICEHOOK_MODELS=tmp_path / "empty")
+    (install.data / "voicehook.sqlite3").mkdir(parents=True)
+    assert re.search("FAIL  Database: .*FAIL  Speech: ", install.run("doctor").stdout, re.DOTALL)
+
+
 async def test_the_embedded_worker_runs_the_sweep(install, http):
     (token,) = install.tokens("one")
     with install.serving() as server:
