@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -26,3 +29,22 @@ def test_each_word_ends_in_order_and_the_last_where_the_sound_does(voice):
     assert len(speech.word_ends_s) == len(SENTENCE.split())
     assert (np.diff(speech.word_ends_s) > 0).all()
     assert speech.word_ends_s[-1] == pytest.approx(np.flatnonzero(np.abs(sound) > 0.02)[-1] / speech.rate_hz, abs=0.2)
+
+
+def test_pronouncing_words_keeps_no_memory():
+    count_growth = """
+import psutil
+from calls.speech.text.phonemes import phonemes
+phonemes("first", "en-us")
+before = psutil.Process().memory_info().rss
+for number in range(20_000):
+    phonemes("word", "en-us")
+print(psutil.Process().memory_info().rss - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", count_growth])) < 5_000_000
+
+
+def test_a_change_of_accent_takes_effect_each_time():
+    english, german, *again = [phonemes("Wind", accent) for accent in ("en-us", "de", "en-us", "de")]
+    assert english != german
+    assert again == [english, german]
