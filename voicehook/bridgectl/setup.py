@@ -40,7 +40,20 @@ def set_up(path: Path, wishes: dict[str, str], *, is_agreed: bool) -> None:
         change.apply()
     _stop_daemon((earlier or config).socket_path)
     dialing.connect_or_start(config.socket_path, str(path), 5).close()
-    print("Done. Agents that you start from now on appear in Voicehook. `bridgectl verify` checks it all.")
+    print(_outcome(config))
+
+
+def _outcome(config: Config) -> str:
+    """An agent that is installed later has no hooks, and would never appear."""
+    lines = [
+        f"{agent}: those that you start from now on appear in Voicehook."
+        if Path(folder).is_dir()
+        else f"{agent}: not found, since there is no {folder}. If you use it, start it once and run this again."
+        for agent, folder in (("Claude Code", config.claude_folder), ("Codex", config.codex_folder))
+    ]
+    return "\n".join(
+        [*lines, "Done. `bridgectl verify`, or `./run bridgectl verify` in Voicehook's folder, checks it all."]
+    )
 
 
 def undo(path: Path, *, is_agreed: bool) -> None:

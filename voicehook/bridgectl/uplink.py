@@ -1,6 +1,7 @@
 """The way out to the server: reports go up, deliveries come down, and a lost connection is made again."""
 
 import asyncio
+import errno
 import json
 import logging
 import random
@@ -42,7 +43,9 @@ class Server:
             ) as reply:
                 content = await reply.read()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Refusal(503, UNREACHABLE, f"{self.address} does not answer: {str(error) or 'time is up'}") from None
+            is_refused = isinstance(error, OSError) and error.errno == errno.ECONNREFUSED
+            cause = "no server runs there. Start it, or check the address." if is_refused else str(error)
+            raise Refusal(503, UNREACHABLE, f"{self.address} does not answer: {cause or 'time is up'}") from None
         try:
             answer = json.loads(content)
             if reply.status == 200:

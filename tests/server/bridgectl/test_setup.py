@@ -37,6 +37,10 @@ async def test_setup_pairs_a_machine_and_undo_takes_it_all_back(bare_computer, b
     assert "Pair laptop?" in await browser.ok("GET", link[0])
     await submit(browser, link[0], code=link[1], verdict="approve")
     assert await setup.wait() == 0
+    assert b"Claude Code: those that you start from now on appear" in await setup.stdout.read()
+    computer.codex_folder.rename(elsewhere := computer.home / "elsewhere")
+    assert "Codex: not found" in (await computer.bridgectl(*command)).out
+    elsewhere.rename(computer.codex_folder)
 
     tokens = computer.config_path.with_name("tokens.json")
     agent, control = (json.loads(tokens.read_bytes())[kind] for kind in ("agent", "control"))
