@@ -135,7 +135,7 @@ async def test_the_page_and_the_public_client_come_back_by_themselves(one_machin
         assert (await client.next("user"))["text"] == "Before it all."
 
         await stop(server.process, signal.SIGTERM)
-        await status_is(page, "The server is restarting. Your call will go on…")
+        await status_is(page, "The server is restarting. Your call will go on.")
         await asyncio.to_thread(server.start)
         await expect(page.get_by_role("status")).not_to_contain_text("restarting")
         server.process.send_signal(signal.SIGSTOP)

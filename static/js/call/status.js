@@ -16,7 +16,7 @@ export function status() {
     return ["idle", "audio-lines", state.ended ? gettext("Call ended") : gettext("Talk to your agents")];
   if (phase === "connecting") return ["waiting", "ellipsis", gettext("Connecting…")];
   if (phase === "reconnecting" && state.restarting)
-    return ["waiting", "ellipsis", gettext("The server is restarting. Your call will go on…")];
+    return ["waiting", "ellipsis", gettext("The server is restarting. Your call will go on.")];
   if (phase === "reconnecting") return ["waiting", "wifi-off", gettext("Reconnecting…")];
   if (phase === "leaving") return ["waiting", "ellipsis", gettext("Hanging up…")];
   if (state.doubted) return ["waiting", "wifi-off", gettext("The connection is not answering…")];
