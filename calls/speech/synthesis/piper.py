@@ -1,5 +1,6 @@
 """Streamed synthesis with a Piper voice."""
 
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -48,7 +49,7 @@ class Piper:
         # The ids are a start mark and then each sound, all followed by a pad.
         sound_ends_s = durations.ravel().cumsum()[1::2] * SAMPLES_PER_FRAME / self._rate_hz
         # espeak-ng runs some words together, so each word gets its share of the clause's sounds.
-        shares = np.cumsum([len(phonemes(word, self._accent)) + 1 for word in words])
+        shares = np.cumsum([_sound_count(word, self._accent) + 1 for word in words])
         voiced = len("".join(sounds).rstrip(" .,;:!?"))
         last_sounds = (shares / shares[-1] * voiced).astype(int)
         return Speech(self._rate_hz, sound_ends_s[last_sounds].tolist(), self._pieces(plan))
@@ -68,6 +69,11 @@ class Piper:
         before = min(start, VOCODER_CONTEXT_FRAMES)
         sound = _run(self._vocoder, frames[:, :, start - before : start + size + VOCODER_CONTEXT_FRAMES])
         return GAIN * sound.ravel()[before * SAMPLES_PER_FRAME : (before + size) * SAMPLES_PER_FRAME]
+
+
+@functools.lru_cache(maxsize=4096)  # words recur, and each call into Piper's phonemizer keeps about 150 bytes for good
+def _sound_count(word: str, accent: str) -> int:
+    return len(phonemes(word, accent))
 
 
 def _run(stage: InferenceSession, *inputs: Samples) -> Samples:
