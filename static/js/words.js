@@ -28,3 +28,8 @@ export function ago(time) {
   const unit = Object.keys(MINUTES_IN).find((unit) => minutes >= MINUTES_IN[unit]);
   return unit ? relative.format(-Math.floor(minutes / MINUTES_IN[unit]), unit) : relative.format(0, "second");
 }
+
+export function duration(seconds) {
+  const [count, unit] = seconds < 60 ? [seconds, "second"] : [seconds / 60, "minute"];
+  return new Intl.NumberFormat(locale, { style: "unit", unit }).format(Math.round(count));
+}

@@ -4,7 +4,7 @@ import { element, icon, withAttributes } from "../dom.js";
 import { markdown } from "../markdown.js";
 import { isPermission } from "../question_card.js";
 import { FATES, fateOf } from "../receipts.js";
-import { fill, formats, gettext } from "../words.js";
+import { duration, formats, gettext } from "../words.js";
 import { offer } from "./reply.js";
 
 function time({ at }) {
@@ -25,13 +25,8 @@ function callCard(entry) {
   if (!call) return card("p", gettext("A call that has been deleted"));
   if (call.state !== "ended") return card("p", gettext("In a call"));
   if (!call.startedAt) return card("p", gettext("A call that never connected"));
-  const minutes = Math.max(1, Math.round((Date.parse(call.endedAt) - Date.parse(call.startedAt)) / 60_000));
-  const link = card(
-    "a",
-    gettext("Read this call"),
-    fill(gettext("%(minutes)s min"), { minutes }),
-    icon("chevron-right"),
-  );
+  const length = duration((Date.parse(call.endedAt) - Date.parse(call.startedAt)) / 1000);
+  const link = card("a", gettext("Read this call"), length, icon("chevron-right"));
   return withAttributes(link, { href: `/history/${call.id}` });
 }
 
