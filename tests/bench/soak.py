@@ -24,7 +24,7 @@ PEOPLE, MOST_AT_ONCE = 12, 6
 SAMPLE_EVERY_S = 5
 SETTLES_IN_S = 330  # an ended room stays readable for 300 s, so until then they pile up by design
 ENDINGS = ("hang-up", "agent leaves first", "dropped", "dropped and rejoined", "hang-up over a say")
-FIGURES = ("memory, MB", "tasks", "descriptors", "connections")
+FIGURES = ("memory, MB", "with files, MB", "tasks", "descriptors", "connections")
 # How far the last third of the run may stand above the first. Over 30 minutes, some 550 calls lie between them.
 # Tasks follow the pace of the last five minutes, since ended rooms keep some; so they are judged at rest.
 MAY_GROW = {"memory, MB": 10, "descriptors": 10, "connections": 10}
@@ -43,8 +43,11 @@ class Figures:
         return Counter(json.loads(self._census.read_text()))
 
     def now(self):
+        # The system drops and reloads the pages of libraries as it likes, which could hide a leak or feign one.
+        memories = [process.memory_info() for process in self._processes]
         return {
-            "memory, MB": sum(process.memory_info().rss for process in self._processes) / 2**20,
+            "memory, MB": sum(memory.rss - memory.shared for memory in memories) / 2**20,
+            "with files, MB": sum(memory.rss for memory in memories) / 2**20,
             "tasks": self.tasks().total(),
             "descriptors": sum(process.num_fds() for process in self._processes),
             "connections": sum(len(process.net_connections()) for process in self._processes),
@@ -136,14 +139,14 @@ def grown(earlier, later, allowed):
 
 
 def row(title, figures):
-    print(f"{title:<22}" + "".join(f"{value:>14.0f}" for value in figures.values()), flush=True)
+    print(f"{title:<22}" + "".join(f"{value:>16.0f}" for value in figures.values()), flush=True)
 
 
 async def soak(stack, tokens, calls, seconds):
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
         figures, settled = Figures(stack), []
         await asyncio.sleep(SAMPLE_EVERY_S)
-        print(" " * 22 + "".join(f"{name:>14}" for name in FIGURES))
+        print(" " * 22 + "".join(f"{name:>16}" for name in FIGURES))
         row("At rest, before", before := figures.now())
         calling = asyncio.create_task(make_calls([Person(http, stack.url, key) for key in tokens], calls, seconds))
         for elapsed_s in itertools.count(SAMPLE_EVERY_S, SAMPLE_EVERY_S):
