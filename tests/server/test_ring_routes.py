@@ -37,7 +37,7 @@ async def test_a_push_can_be_read_only_by_its_browser_and_declines_its_own_ring(
     await person.prefer(language="de")
     await (await machine.start("🚀" * 80)).request("🚀" * 3000)
     post = await service.post()
-    assert post.content["text"].startswith("Möchte Bash") and post.content["actions"][0]["title"] == "Annehmen"
+    assert post.content["text"].startswith("Möchte Bash") and post.content["actions"][0]["title"] == "Abheben"
     assert post.headers["Urgency"] == "high"
     await logged(person, lambda ring: ring["expiresAt"])
     anyone, key = Api(person.http, person.url), post.content["declineKey"]
