@@ -43,6 +43,7 @@ SCROLL = """async (selector) => {
 PAGE_BACK = """async (pages) => {
   const [thread, list] = ["thread", "journal"].map((id) => document.getElementById(id)), times = [];
   const frame = () => new Promise(requestAnimationFrame);
+  for (let settling = 0; settling < 3; settling++) await frame(); // or the thread jumps back to its end
   while (times.length < pages && !document.getElementById("earlier").hidden) {
     const [count, began] = [list.children.length, performance.now()];
     thread.scrollTop = 0;
