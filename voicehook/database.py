@@ -11,12 +11,19 @@ from django.db import connection
 P = ParamSpec("P")
 T = TypeVar("T")
 
+
+def _stay_connected_to_sqlite() -> None:
+    """It has no pool. Opening it reads the whole schema, and closing it last rewrites the file from its log."""
+    if connection.vendor == "sqlite":
+        connection.settings_dict = {**connection.settings_dict, "CONN_MAX_AGE": None}
+
+
 # Not the loop's own threads, which also look up host names and read uploads.
-_threads = ThreadPoolExecutor(8, "database")
+_threads = ThreadPoolExecutor(8, "database", initializer=_stay_connected_to_sqlite)
 
 
 async def in_database(query: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """On any free thread, and holding a connection only meanwhile, so that one slow query delays no other call.
+    """On any free thread, and holding a pooled connection only meanwhile, so that one slow query delays no other call.
 
     The threads are few, so `query` must not wait for anything that needs another of them, such as a room.
     """
