@@ -81,7 +81,7 @@ class BoundedSocket(WebSocketProtocol):  # type: ignore[misc]
         if self.state == self.STATE_OPEN and self.application_queue.qsize() > MOST_UNREAD_FRAMES:
             self.transport.pauseProducing()
             reactor.callLater(LOOK_AGAIN_S, self._resume_once_read)
-        super().dataReceived(data)
+        self._dataReceived(data)  # Autobahn's own method first colours a line for its debug log, which is off
 
     def onFrameBegin(self) -> None:
         """Every frame counts here, also the empty ones and the pings, which the application never sees."""
