@@ -34,7 +34,8 @@ def on_server(job):
 
 def readers_of(feed):
     """How many requests the server has parked on operators' inboxes, or on their streams."""
-    return sum(getattr(box, feed).readers for live in list(switchboard.rooms.values()) for box in live.mailboxes.open())
+    rooms = list(switchboard.rooms.values())  # copies, because the server's thread may change these meanwhile
+    return sum(getattr(box, feed).readers for live in rooms for box in list(live.mailboxes._boxes.values()))
 
 
 def empty_cache():
